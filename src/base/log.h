@@ -1,0 +1,45 @@
+/* The log. An entry is a JSON object, whatever format it is written in. Until log_start, entries
+ * go straight to standard error as plain messages, as a command's should. After it, a thread
+ * writes them, so that no reader can hold up the loop. */
+#pragma once
+
+#include "base/json.h"
+
+enum log_level {
+    LEVEL_ERROR,
+    LEVEL_WARNING,
+    LEVEL_INFO,
+    LEVEL_DEBUG,
+};
+extern const char *const log_level_names[LEVEL_DEBUG + 1];
+
+enum log_format {
+    LOG_FORMAT_AUTO,
+    LOG_FORMAT_JOURNAL,
+    LOG_FORMAT_JSON,
+    LOG_FORMAT_TEXT,
+};
+extern const char *const log_format_names[LOG_FORMAT_TEXT + 1];
+
+void log_configure(enum log_format format, enum log_level level);
+bool log_wants(enum log_level level);
+
+/* An entry with the fields that all have: time, level, msg and event. */
+json_t *log_entry(enum log_level level, const char *event, const char *message);
+/* Takes the entry over. */
+void log_write(json_t *entry);
+/* `job` may be NULL. */
+void log_say(enum log_level level, const char *event, const char *job, const char *format, ...)
+    PRINTF_LIKE(4, 5);
+/* Writes an entry for each line of `lines`: `entry`, which it takes over, with msg and line set. */
+void log_write_lines(json_t *entry, const char *lines, size_t size);
+
+/* Starts the writer; signals must be blocked by now. Yields an eventfd that becomes readable when
+ * congestion ends. */
+int log_start(void);
+/* Wakes the writer. Once a loop turn is enough. */
+void log_flush(void);
+/* Whether the reader is so far behind that jobs' output should wait in its pipes. */
+bool log_congested(void);
+/* Waits until all is written, or the reader has taken nothing for a second. */
+void log_drain(void);

@@ -1,0 +1,13 @@
+/* A log entry as a JSON line, as text, or as journal fields. */
+#pragma once
+
+#include "base/log.h"
+
+/* journal if standard output is the journal's, text if it is a terminal, else json. */
+enum log_format log_format_detect(void);
+enum log_level log_entry_level(const json_t *entry);
+
+/* Adds "job: message", fit for a terminal. */
+void log_format_message(const json_t *entry, struct buffer *out);
+/* Adds the entry's line. The journal is sent to directly, which may block. */
+void log_format_entry(enum log_format format, json_t *entry, struct buffer *out);
