@@ -1,0 +1,65 @@
+#include "cli/cli.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char *cli_flag(const struct invocation *invocation, const char *name) {
+    const struct flag *flags = invocation->command->flags;
+    for (size_t i = 0; flags && flags[i].name; i++)
+        if (strcmp(flags[i].name, name) == 0)
+            return invocation->values[i];
+    return NULL;
+}
+
+PRINTF_LIKE(1, 0) static void complain(const char *format, va_list arguments) {
+    CLEANUP(freep) char *message = xvasprintf(format, arguments);
+    (void) fflush(stdout);
+    log_say(LEVEL_ERROR, "command.failed", NULL, "%s", message);
+}
+
+int cli_fail(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    complain(format, arguments);
+    va_end(arguments);
+    return EXIT_FAILURE;
+}
+
+int cli_misuse(const struct invocation *invocation, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    complain(format, arguments);
+    va_end(arguments);
+    const struct command *command = invocation->command;
+    fprintf(stderr, "Try 'hbcron %s%s--help'.\n", command ? command->name : "", command ? " " : "");
+    return EXIT_USAGE;
+}
+
+int cli_no_such_job(const struct config *config, const char *name) {
+    if (strings_contain(&config->faulty_jobs, name))
+        return cli_fail("job '%s' is faulty; 'hbcron check' says why", name);
+    struct suggestion suggestion = { .typed = name };
+    for (size_t i = 0; i < config->job_count; i++)
+        suggestion_offer(&suggestion, config->jobs[i]->name);
+    if (suggestion.best)
+        return cli_fail("there is no job '%s'; did you mean '%s'?", name, suggestion.best);
+    return cli_fail("there is no job '%s'; 'hbcron check' lists the jobs%s", name,
+                    config->error_count > 0 ? " and the errors in their files" : "");
+}
+
+char *cli_state_dir(const struct invocation *invocation) {
+    if (invocation->state_dir)
+        return xstrdup(invocation->state_dir);
+    char *folder = NULL;
+    struct cause cause;
+    if (config_default_state_dir(&folder, &cause) < 0)
+        (void) cli_fail("%s", cause.text);
+    return folder;
+}
+
+void cli_print_json(json_t *document) {
+    (void) json_dumpf(document, stdout, JSON_INDENT(2));
+    putchar('\n');
+    json_decref(document);
+}

@@ -1,0 +1,92 @@
+#include "cli/table.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+struct cell {
+    struct buffer text;
+    size_t width;
+};
+
+static bool colour_is_wanted(void) {
+    static int wanted = -1;
+    if (wanted < 0) {
+        const char *refusal = getenv("NO_COLOR"), *terminal = getenv("TERM");
+        wanted = isatty(STDOUT_FILENO) && (!refusal || *refusal == '\0') &&
+                 (!terminal || strcmp(terminal, "dumb") != 0);
+    }
+    return wanted;
+}
+
+static void cell_add(struct cell *cell, enum colour colour, const char *text) {
+    static const char *const codes[] = {
+        [COLOUR_DIM] = "\033[2m",    [COLOUR_BOLD] = "\033[1m",    [COLOUR_RED] = "\033[31m",
+        [COLOUR_GREEN] = "\033[32m", [COLOUR_YELLOW] = "\033[33m",
+    };
+    bool coloured = colour != COLOUR_NONE && *text != '\0' && colour_is_wanted();
+    if (coloured)
+        buffer_add_text(&cell->text, codes[colour]);
+    size_t start = cell->text.size;
+    text_add_escaped(&cell->text, text, strlen(text));
+    for (size_t i = start; i < cell->text.size; i++)
+        cell->width += (cell->text.data[i] & 0xc0) != 0x80;
+    if (coloured)
+        buffer_add_text(&cell->text, "\033[0m");
+}
+
+void table_cell(struct table *table, enum colour colour, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    CLEANUP(freep) char *text = xvasprintf(format, arguments);
+    va_end(arguments);
+    cell_add(APPEND(table->cells, table->cell_count), colour, text);
+}
+
+void table_extend(struct table *table, enum colour colour, const char *text) {
+    cell_add(&table->cells[table->cell_count - 1], colour, text);
+}
+
+void table_headings(struct table *table, ...) {
+    va_list headings;
+    va_start(headings, table);
+    for (const char *heading; (heading = va_arg(headings, const char *)); table->column_count++)
+        table_cell(table, COLOUR_BOLD, "%s", heading);
+    va_end(headings);
+}
+
+void table_print(struct table *table) {
+    CLEANUP(freep) size_t *widths = xcalloc(table->column_count, sizeof *widths);
+    for (size_t i = 0; i < table->cell_count; i++) {
+        size_t *width = &widths[i % table->column_count];
+        *width = MAX(*width, table->cells[i].width);
+    }
+    size_t padding = 0; /* owed, and paid only if more text follows on the line */
+    for (size_t i = 0; i < table->cell_count; i++) {
+        struct cell *cell = &table->cells[i];
+        if (cell->width > 0) {
+            printf("%*s%s", (int) padding, "", cell->text.data);
+            padding = 0;
+        }
+        padding += widths[i % table->column_count] - cell->width + 2;
+        if ((i + 1) % table->column_count == 0) {
+            putchar('\n');
+            padding = 0;
+        }
+        buffer_free(&cell->text);
+    }
+    free(table->cells);
+    *table = (struct table){ 0 };
+}
+
+void print_line(enum colour colour, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    CLEANUP(freep) char *text = xvasprintf(format, arguments);
+    va_end(arguments);
+    struct table table = { .column_count = 1 };
+    table_cell(&table, colour, "%s", text);
+    table_print(&table);
+}

@@ -1,0 +1,31 @@
+/* Aligned columns for people. Control characters are escaped; colour is for terminals alone. */
+#pragma once
+
+#include "base/text.h"
+
+enum colour {
+    COLOUR_NONE,
+    COLOUR_DIM,
+    COLOUR_BOLD,
+    COLOUR_RED,
+    COLOUR_GREEN,
+    COLOUR_YELLOW,
+};
+
+struct table {
+    size_t column_count;
+    struct cell *cells;
+    size_t cell_count;
+};
+
+/* Begins the next cell, row by row. */
+void table_cell(struct table *table, enum colour colour, const char *format, ...) PRINTF_LIKE(3, 4);
+/* Adds to the last cell. */
+void table_extend(struct table *table, enum colour colour, const char *text);
+/* A row of headings, up to NULL, which also sets the number of columns. */
+void table_headings(struct table *table, ...) __attribute__((sentinel));
+/* Prints to standard output, and empties the table. */
+void table_print(struct table *table);
+
+/* One line on standard output, escaped and coloured likewise. */
+void print_line(enum colour colour, const char *format, ...) PRINTF_LIKE(2, 3);
