@@ -1,7 +1,7 @@
 VERSION = 0.1.0
 BUILD ?= build
 
-LIBRARIES = libsystemd inih libcurl jansson sqlite3
+LIBRARIES = libsystemd inih libcurl jansson sqlite3 libmicrohttpd
 
 CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection
 LDFLAGS ?= -Wl,-z,relro,-z,now
@@ -29,6 +29,7 @@ clean:
 	rm -rf $(BUILD)
 
 include tests/tests.mk
+-include tests/bench/bench.mk
 -include $(OBJECTS:.o=.d)
 
 .PHONY: all clean
