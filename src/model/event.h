@@ -15,7 +15,7 @@ enum event_kind {
 struct event {
     enum event_kind kind;
     const struct run_record *run;
-    struct job *job;    /* NULL for a run recovered after its job was removed */
+    struct job *job;
     const char *output; /* the tail so far, as raw bytes */
     size_t output_size;
 };

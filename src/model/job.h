@@ -145,8 +145,9 @@ bool exit_codes_contain(const struct exit_codes *codes, int32_t code);
 
 /* What the ledger remembers of a job. */
 struct job_state {
-    int64_t cursor;          /* its newest decided instant */
-    uint64_t fingerprint;    /* of the schedule and zone that the cursor belongs to */
-    int64_t paused_until_us; /* 0, a time, or NEVER */
-    bool retired;            /* removed or disabled: it owes nothing for the time since */
+    int64_t cursor;              /* its newest decided instant */
+    uint64_t fingerprint;        /* of the schedule and zone that the cursor belongs to */
+    int64_t paused_until_us;     /* 0, a time, or NEVER */
+    int64_t unrecorded_until_us; /* what was due by then may have run without a record; or 0 */
+    bool retired;                /* removed or disabled: it owes nothing for the time since */
 };

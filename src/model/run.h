@@ -64,6 +64,7 @@ struct run_record {
 
     int64_t started_us, finished_us; /* 0 until then */
     int64_t duration_us, cpu_us;     /* summed over its children */
+    int64_t attempt_duration_us;     /* of the last attempt's finished steps, for its timeout */
     int64_t max_rss_kb;
 
     /* Before PHASE_FINISHED these are the last attempt's, or say why it is being stopped. */
