@@ -1,0 +1,136 @@
+/* What the scheduler's files share. A slot is a job's place in the schedule; a run belongs to one.
+ * Neither calls on another to go on: it sets the other's deadline, and the tick does the rest. */
+#pragma once
+
+#include "base/clock.h"
+#include "base/index.h"
+#include "scheduler/gate.h"
+#include "scheduler/heap.h"
+#include "scheduler/scheduler.h"
+
+/* A larger step back is a correction of the clock, and no longer a wobble to sit out. */
+#define CORRECTION_US (3 * HOUR_US)
+#define AT_ONCE INT64_MIN
+
+struct slot {
+    struct deadline deadline; /* wall time */
+    struct job *job;
+    int64_t cursor;
+    int64_t paused_until_us;
+    /* The line: occurrences after the cursor that have come due and are to run. Only the cursor is
+     * stored, so after a restart they are judged again. */
+    int64_t line_end;
+    uint16_t line_length;
+
+    bool is_listed : 1;         /* in the job list; a removed job keeps its slot for its runs */
+    bool is_new : 1;            /* not yet recalled */
+    bool is_retired : 1;        /* it will start from now, not from its cursor */
+    bool is_lined_up : 1;       /* its occurrences run one at a time until it has caught up */
+    bool is_behind : 1;         /* the line dates from downtime */
+    bool wants_start : 1;       /* it owes a run for run_at_start or @reboot */
+    struct run *runs;           /* unfinished, oldest first */
+    struct run_record *stretch; /* missed for overlap, and still growing */
+};
+
+enum run_state {
+    RUN_CLAIMING, /* its record is on the way to the ledger; the phase says what comes next */
+    RUN_WAITING,  /* for its deadline, its turn, its lock or a seat */
+    RUN_READY,    /* its child starts at the deadline */
+    RUN_RUNNING,
+    RUN_CLOSING, /* its hooks start at the deadline */
+};
+
+struct run {
+    struct run_record record; /* first, with the id first in it: the key of the index */
+    enum run_state state;
+    struct job *job;
+    struct slot *slot; /* NULL once it is finished */
+    struct run *next;
+    struct deadline deadline; /* steady time */
+    struct ticket lock, seat;
+    bool is_mid_attempt; /* a child of this attempt has been started */
+    bool is_undefined;   /* restored, and its steps are no longer what they were */
+    bool has_output;
+    /* Why it is to end, while its record cannot say so. */
+    enum result doom;
+    const char *doom_detail;
+};
+
+enum mode {
+    MODE_SCHEDULING,
+    MODE_DRAINING,
+    MODE_INTERRUPTING,
+};
+
+struct scheduler {
+    struct scheduler_setup setup;
+    enum mode mode;
+    struct moment now;
+    int64_t clock_offset_us; /* wall less steady, when the clock was last believable; or 0 */
+    bool clock_is_wrong, has_ticked, correction_is_told;
+
+    struct slot **slots; /* sorted by name */
+    size_t slot_count;
+    bool list_is_complete;
+    uint64_t node_hash;
+    struct heap slot_deadlines;
+
+    struct index runs;
+    size_t run_counts[RUN_CLOSING + 1], finished_count;
+    struct heap run_deadlines;
+    struct index locks;
+    struct gate seats;
+};
+
+/* scheduler.c */
+void perform(const struct scheduler *scheduler, struct action action);
+void set_time(struct scheduler *scheduler, struct moment now);
+void tell_correction(struct scheduler *scheduler);
+
+/* jobs.c: which jobs there are, and what is stored of them */
+struct slot *slot_find(const struct scheduler *scheduler, const char *name);
+struct slot *slot_for_removed_job(struct scheduler *scheduler, const char *name);
+void slot_free(struct slot *slot);
+struct job_state slot_state(const struct scheduler *scheduler, const struct slot *slot);
+void slot_record(const struct scheduler *scheduler, const struct slot *slot);
+
+/* slot.c: from occurrences to runs and missed stretches */
+void slot_wake(struct scheduler *scheduler, struct slot *slot);
+void slot_advance(struct scheduler *scheduler, struct slot *slot);
+int64_t slot_next_due_us(const struct scheduler *scheduler, const struct slot *slot);
+/* The newest instant that is due by `time_us`. */
+int64_t slot_due_by(const struct scheduler *scheduler, const struct slot *slot, int64_t time_us);
+/* Whether the schedule has yet to decide `instant`. */
+bool slot_owes(const struct slot *slot, int64_t instant);
+void slot_miss_until(struct scheduler *scheduler, struct slot *slot, int64_t until,
+                     enum reason reason);
+/* Misses what it still owes up to `until`, and forgets its line. */
+void slot_write_off(struct scheduler *scheduler, struct slot *slot, int64_t until);
+/* Applies `overlap` for a newcomer; yields whether it may run. */
+bool slot_make_room(struct scheduler *scheduler, struct slot *slot);
+uint32_t slot_kill(struct scheduler *scheduler, struct slot *slot, const char *detail);
+
+/* run.c: a run's states */
+struct run *run_new(struct scheduler *scheduler, struct slot *slot, enum trigger trigger,
+                    int64_t scheduled);
+/* Claims a new run, together with `state` if it moves its job's cursor. */
+void run_begin(struct scheduler *scheduler, struct run *run, const struct job_state *state);
+/* Yields whether it started a child. */
+bool run_advance(struct scheduler *scheduler, struct run *run);
+void run_doom(struct scheduler *scheduler, struct run *run, enum result result, const char *detail);
+void run_wake(struct scheduler *scheduler, struct run *run);
+void run_record(const struct scheduler *scheduler, const struct run *run);
+void run_free(struct run *run);
+
+/* turns.c: who waits for whom */
+void turn_join(struct slot *slot, struct run *run);
+/* Whether a new run of the slot could start without waiting. */
+bool turn_is_free(const struct scheduler *scheduler, const struct slot *slot);
+/* Takes the run's lock and seat as far as it can; yields whether it may start. */
+bool turn_take(struct scheduler *scheduler, struct run *run, bool by_force);
+/* Gives up its lock and seat. */
+void turn_yield(struct scheduler *scheduler, struct run *run);
+/* And its place in the slot. */
+void turn_leave(struct scheduler *scheduler, struct run *run);
+void turns_init(struct scheduler *scheduler);
+void turns_set_seats(struct scheduler *scheduler, uint32_t seats);

@@ -1,0 +1,192 @@
+/* Which jobs there are, over starts and reloads, and what the ledger remembers of each. */
+#include "scheduler/internal.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+static bool is_reboot(const struct job *job) {
+    return schedule_kind(job->schedule) == SCHEDULE_REBOOT;
+}
+
+/* Changes when a job's instants do. Those of @reboot change with each boot. */
+static uint64_t fingerprint(const struct scheduler *scheduler, const struct job *job) {
+    if (is_reboot(job))
+        return scheduler->setup.boot;
+    uint64_t hash = schedule_hash(job->schedule);
+    if (schedule_kind(job->schedule) == SCHEDULE_CRON)
+        hash = hash_text(hash, zone_name(job->options->zone));
+    return hash;
+}
+
+struct job_state slot_state(const struct scheduler *scheduler, const struct slot *slot) {
+    bool boot_is_owed = slot->wants_start && is_reboot(slot->job);
+    return (struct job_state){
+        .cursor = slot->cursor,
+        .fingerprint = boot_is_owed ? 0 : fingerprint(scheduler, slot->job),
+        .paused_until_us = slot->paused_until_us,
+        .retired = slot->is_retired,
+    };
+}
+
+void slot_record(const struct scheduler *scheduler, const struct slot *slot) {
+    struct job_state state = slot_state(scheduler, slot);
+    perform(scheduler, (struct action){ .kind = ACTION_RECORD,
+                                        .name = slot->job->name,
+                                        .job = slot->job,
+                                        .state = &state });
+}
+
+/* The place of the first slot whose name is not before `name`. */
+static size_t place_of(const struct scheduler *scheduler, const char *name) {
+    size_t low = 0, high = scheduler->slot_count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (strcmp(scheduler->slots[middle]->job->name, name) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+struct slot *slot_find(const struct scheduler *scheduler, const char *name) {
+    size_t place = place_of(scheduler, name);
+    struct slot *slot = place < scheduler->slot_count ? scheduler->slots[place] : NULL;
+    return slot && strcmp(slot->job->name, name) == 0 ? slot : NULL;
+}
+
+static struct slot *slot_new(struct job *job) {
+    struct slot *slot = xmalloc(sizeof *slot);
+    *slot = (struct slot){ .job = job_ref(job), .is_new = true, .is_retired = true };
+    return slot;
+}
+
+void slot_free(struct slot *slot) {
+    job_unref(slot->job);
+    free(slot->stretch);
+    free(slot);
+}
+
+/* Its definition is gone, so it stands in with one that has no steps, hooks or monitors. */
+struct slot *slot_for_removed_job(struct scheduler *scheduler, const char *name) {
+    CLEANUP(job_options_unrefp) struct job_options *options = job_options_new();
+    CLEANUP(schedule_unrefp) struct schedule *manual = NULL;
+    (void) schedule_parse("@manual", &manual, &(struct cause){ "" });
+    options->keep_runs = 0;
+    CLEANUP(job_unrefp) struct job *job = job_new(name, manual, options, &(struct strings){ 0 });
+
+    size_t place = place_of(scheduler, name), after = scheduler->slot_count++ - place;
+    struct slot **slots = xreallocarray(scheduler->slots, scheduler->slot_count, sizeof *slots);
+    memmove(slots + place + 1, slots + place, after * sizeof *slots);
+    scheduler->slots = slots;
+    return slots[place] = slot_new(job);
+}
+
+static void retire(struct scheduler *scheduler, struct slot *slot) {
+    slot_write_off(scheduler, slot, scheduler->now.wall_us / SECOND_US);
+    bool was_retired = slot->is_retired;
+    slot->is_retired = true;
+    slot->wants_start = false;
+    if (!was_retired)
+        slot_record(scheduler, slot);
+}
+
+static struct slot *define(struct scheduler *scheduler, struct slot *slot, struct job *job) {
+    if (!slot) {
+        slot = slot_new(job);
+        slot->wants_start = !scheduler->has_ticked && !scheduler->setup.is_upgrade &&
+                            job->options->enabled && (job->options->run_at_start || is_reboot(job));
+        if (is_reboot(job) && scheduler->setup.unrecorded_boot == scheduler->setup.boot)
+            slot->wants_start = false;
+    } else {
+        if (slot->is_listed && (!job->options->enabled ||
+                                fingerprint(scheduler, job) != fingerprint(scheduler, slot->job)))
+            retire(scheduler, slot);
+        job_unref(slot->job);
+        slot->job = job_ref(job);
+    }
+    slot->is_listed = true;
+    slot_wake(scheduler, slot);
+    return slot;
+}
+
+/* Yields the slot if it must stay, for the sake of its runs. */
+static struct slot *unlist(struct scheduler *scheduler, struct slot *slot) {
+    if (slot->is_listed)
+        retire(scheduler, slot);
+    slot->is_listed = false;
+    heap_set(&scheduler->slot_deadlines, &slot->deadline, NEVER);
+    if (slot->runs)
+        return slot;
+    slot_free(slot);
+    return NULL;
+}
+
+void scheduler_adopt(struct scheduler *scheduler, const struct job_list *list, struct moment now) {
+    set_time(scheduler, now);
+    /* What is due by now belongs to the old definitions. */
+    for (struct deadline *due; (due = heap_take_due(&scheduler->slot_deadlines, now.wall_us));)
+        slot_advance(scheduler, CONTAINER_OF(due, struct slot, deadline));
+
+    struct slot **slots = xcalloc(scheduler->slot_count + list->count, sizeof *slots);
+    size_t count = 0, old = 0;
+    for (size_t new = 0; old < scheduler->slot_count || new < list->count;) {
+        struct slot *slot = old < scheduler->slot_count ? scheduler->slots[old] : NULL;
+        struct job *job = new < list->count ? list->jobs[new] : NULL;
+        int order = !slot ? 1 : !job ? -1 : strcmp(slot->job->name, job->name);
+        slots[count] =
+            order < 0 ? unlist(scheduler, slot) : define(scheduler, order == 0 ? slot : NULL, job);
+        count += slots[count] != NULL;
+        old += order <= 0;
+        new += order >= 0;
+    }
+    free(scheduler->slots);
+    scheduler->slots = xreallocarray(slots, count, sizeof *slots);
+    scheduler->slot_count = count;
+    scheduler->list_is_complete = list->is_complete;
+    scheduler->node_hash = hash_text(HASH_START, list->node_name);
+    turns_set_seats(scheduler, list->max_running);
+}
+
+/* For a job that is not scheduled now: it was removed while we were down, or it may come back. */
+static void recall_absent(const struct scheduler *scheduler, const char *name,
+                          const struct job_state *stored, int64_t unrecorded_until_us) {
+    struct job_state state = *stored;
+    state.unrecorded_until_us = unrecorded_until_us;
+    state.retired |= scheduler->list_is_complete && !scheduler->setup.on_request_only;
+    if (state.retired != stored->retired || unrecorded_until_us != stored->unrecorded_until_us)
+        perform(scheduler, (struct action){ .kind = ACTION_RECORD, .name = name, .state = &state });
+}
+
+void scheduler_recall(struct scheduler *scheduler, const char *name,
+                      const struct job_state *state) {
+    int64_t unrecorded_until_us =
+        MAX(state->unrecorded_until_us,
+            scheduler->has_ticked ? 0 : scheduler->setup.unrecorded_until_us);
+    struct slot *slot = slot_find(scheduler, name);
+    if (!slot || !slot->is_listed) {
+        recall_absent(scheduler, name, state, unrecorded_until_us);
+        return;
+    }
+    if (!slot->is_new)
+        return;
+    bool is_same = state->fingerprint == fingerprint(scheduler, slot->job);
+    slot->cursor = state->cursor;
+    slot->paused_until_us = state->paused_until_us;
+    slot->is_retired = state->retired || !is_same;
+    if (is_same && is_reboot(slot->job) && !slot->job->options->run_at_start)
+        slot->wants_start = false;
+
+    if (unrecorded_until_us > 0) {
+        int64_t until = slot_due_by(scheduler, slot, unrecorded_until_us);
+        if (!slot->is_retired && slot->paused_until_us == 0)
+            slot_miss_until(scheduler, slot, until, REASON_UNRECORDED);
+        slot->cursor = MAX(slot->cursor, until);
+        slot_record(scheduler, slot);
+    }
+    if (!slot->job->options->enabled && !state->retired) {
+        slot->is_retired = true;
+        slot_record(scheduler, slot);
+    }
+}

@@ -1,0 +1,288 @@
+/* From a job's occurrences to runs and missed stretches. Each decision moves the cursor over the
+ * oldest undecided occurrences, in the transaction that records what became of them. */
+#include "scheduler/internal.h"
+#include "scheduler/span.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+/* How early an occurrence is claimed, so that the disk's sync does not make it late. */
+#define LEAD_US (20 * MILLISECOND_US)
+/* An occurrence noticed this late was passed in downtime. */
+#define DOWNTIME_US (10 * SECOND_US)
+/* A job that is slower than its schedule never works a line off. Unless it asked for `all`, its
+ * `overlap` takes over again once the line is this late. */
+#define PATIENCE_US (30 * SECOND_US)
+
+enum {
+    CATCH_UP_MAX = 1000,
+    LINE_MAX_LENGTH = 2 * CATCH_UP_MAX, /* as many again may line up behind */
+};
+
+void slot_wake(struct scheduler *scheduler, struct slot *slot) {
+    heap_set(&scheduler->slot_deadlines, &slot->deadline, AT_ONCE);
+}
+
+static int64_t jitter_us(const struct scheduler *scheduler, const struct job *job) {
+    uint64_t bound_ms = (uint64_t) (job->options->jitter_us / MILLISECOND_US);
+    if (bound_ms == 0)
+        return 0;
+    /* Hashing the hash spreads names that differ only in their last letter. */
+    uint64_t hash = hash_text(scheduler->node_hash, job->name);
+    return (int64_t) (hash_bytes(HASH_START, &hash, sizeof hash) % bound_ms) * MILLISECOND_US;
+}
+
+static int64_t due_us(const struct scheduler *scheduler, const struct slot *slot, int64_t instant) {
+    return instant == NEVER ? NEVER : instant * SECOND_US + jitter_us(scheduler, slot->job);
+}
+
+int64_t slot_due_by(const struct scheduler *scheduler, const struct slot *slot, int64_t time_us) {
+    return (time_us - jitter_us(scheduler, slot->job)) / SECOND_US;
+}
+
+/* The newest occurrence that has been decided or is in line. */
+static int64_t newest_seen(const struct slot *slot) {
+    return slot->line_length > 0 ? slot->line_end : slot->cursor;
+}
+
+int64_t slot_next_due_us(const struct scheduler *scheduler, const struct slot *slot) {
+    if (slot->is_retired || slot->paused_until_us == NEVER)
+        return NEVER;
+    int64_t after = MAX(newest_seen(slot), slot->paused_until_us / SECOND_US);
+    return due_us(scheduler, slot, occurrence_after(slot->job, after));
+}
+
+bool slot_owes(const struct slot *slot, int64_t instant) {
+    return !slot->is_retired && slot->paused_until_us == 0 && instant > slot->cursor;
+}
+
+static void add_to_stretch(struct run_record *stretch, const struct span *span) {
+    stretch->last_missed = span->last;
+    stretch->missed_count += span->count;
+    stretch->count_is_lower_bound |= span->count_is_lower_bound;
+}
+
+void slot_miss_until(struct scheduler *scheduler, struct slot *slot, int64_t until,
+                     enum reason reason) {
+    struct span span = span_between(slot->job, slot->cursor, until);
+    if (span.count == 0)
+        return;
+    slot->cursor = span.last;
+    struct job_state state = slot_state(scheduler, slot);
+    if (slot->stretch && slot->stretch->reason == reason) {
+        add_to_stretch(slot->stretch, &span);
+        perform(scheduler, (struct action){ .kind = ACTION_RECORD,
+                                            .name = slot->job->name,
+                                            .job = slot->job,
+                                            .state = &state,
+                                            .run = slot->stretch });
+        return;
+    }
+    struct run *run = run_new(scheduler, slot, TRIGGER_SCHEDULE, span.first);
+    run->record.result = RESULT_MISSED;
+    run->record.reason = reason;
+    add_to_stretch(&run->record, &span);
+    run_begin(scheduler, run, &state);
+    free(slot->stretch);
+    slot->stretch = reason == REASON_OVERLAP ? xmemdup(&run->record, sizeof run->record) : NULL;
+}
+
+static void forget_line(struct slot *slot) {
+    slot->line_length = 0;
+    slot->is_lined_up = slot->is_behind = false;
+}
+
+void slot_write_off(struct scheduler *scheduler, struct slot *slot, int64_t until) {
+    if (!slot->is_retired && slot->paused_until_us == 0 && !scheduler->clock_is_wrong)
+        slot_miss_until(scheduler, slot, MAX(until, newest_seen(slot)), REASON_DOWNTIME);
+    forget_line(slot);
+    free(TAKE(slot->stretch));
+}
+
+uint32_t slot_kill(struct scheduler *scheduler, struct slot *slot, const char *detail) {
+    uint32_t count = 0;
+    for (struct run *run = slot->runs, *next; run; run = next, count++) {
+        next = run->next;
+        run_doom(scheduler, run, RESULT_KILLED, detail);
+    }
+    return count;
+}
+
+bool slot_make_room(struct scheduler *scheduler, struct slot *slot) {
+    switch (slot->job->options->overlap) {
+    case OVERLAP_SKIP:
+        return !slot->runs;
+    case OVERLAP_QUEUE:
+        return !slot->runs || !slot->runs->next;
+    case OVERLAP_REPLACE:
+        (void) slot_kill(scheduler, slot, "replaced by a newer run");
+        break;
+    case OVERLAP_ALLOW:
+        break;
+    }
+    return true;
+}
+
+static void begin_run(struct scheduler *scheduler, struct slot *slot, struct run *run) {
+    struct job_state state = slot_state(scheduler, slot);
+    turn_join(slot, run);
+    run_begin(scheduler, run, &state);
+}
+
+static void run_occurrence(struct scheduler *scheduler, struct slot *slot, int64_t instant) {
+    int64_t due = due_us(scheduler, slot, instant);
+    bool is_late = slot->is_behind && scheduler->now.wall_us >= due;
+    struct run *run =
+        run_new(scheduler, slot, is_late ? TRIGGER_CATCH_UP : TRIGGER_SCHEDULE, instant);
+    run->record.due_us = due;
+    slot->cursor = instant;
+    free(TAKE(slot->stretch));
+    begin_run(scheduler, slot, run);
+}
+
+/* All that is undecided follows `catch_up`: what it keeps becomes the line. */
+static void judge_downtime(struct scheduler *scheduler, struct slot *slot, int64_t until) {
+    static const int64_t most[] = { [CATCH_UP_LATEST] = 1, [CATCH_UP_ALL] = CATCH_UP_MAX };
+    const struct catch_up *rule = &slot->job->options->catch_up;
+    int64_t after = slot->cursor;
+    if (rule->max_age_us != NEVER)
+        after =
+            MAX(after, slot_due_by(scheduler, slot, scheduler->now.wall_us - rule->max_age_us - 1));
+    struct span kept = span_newest(slot->job, after, until, most[rule->mode]);
+    slot_miss_until(scheduler, slot, kept.count > 0 ? kept.first - 1 : until, REASON_DOWNTIME);
+    slot->line_end = kept.last;
+    slot->line_length = (uint16_t) kept.count;
+    slot->is_behind = kept.count > 0;
+    slot->is_lined_up = kept.count > 0 && rule->mode == CATCH_UP_ALL;
+}
+
+/* Puts what has come due in line. */
+static void line_up(struct scheduler *scheduler, struct slot *slot) {
+    int64_t now_us = scheduler->now.wall_us, until = slot_due_by(scheduler, slot, now_us);
+    if (until <= newest_seen(slot))
+        return;
+    int64_t next = occurrence_after(slot->job, newest_seen(slot));
+    if (next <= until && now_us - due_us(scheduler, slot, next) >= DOWNTIME_US) {
+        judge_downtime(scheduler, slot, until);
+        return;
+    }
+    for (; next <= until; next = occurrence_after(slot->job, next)) {
+        slot->line_end = next;
+        if (slot->line_length == LINE_MAX_LENGTH)
+            slot_miss_until(scheduler, slot, occurrence_after(slot->job, slot->cursor),
+                            REASON_OVERLAP);
+        else if (++slot->line_length > 1)
+            slot->is_lined_up = true;
+    }
+}
+
+/* Yields the time at which to look at the line again, even if no run ends. */
+static int64_t serve_line(struct scheduler *scheduler, struct slot *slot) {
+    for (; slot->line_length > 0; slot->line_length--) {
+        int64_t first = occurrence_after(slot->job, slot->cursor);
+        if (first > slot->line_end) /* new zone rules have taken the rest away */
+            break;
+        if (slot->is_lined_up && slot->runs) {
+            if (slot->job->options->catch_up.mode == CATCH_UP_ALL)
+                return NEVER;
+            int64_t patience_us = due_us(scheduler, slot, first) + PATIENCE_US;
+            if (scheduler->now.wall_us < patience_us)
+                return patience_us;
+            slot->is_lined_up = false;
+        }
+        if (slot_make_room(scheduler, slot))
+            run_occurrence(scheduler, slot, first);
+        else
+            slot_miss_until(scheduler, slot, first, REASON_OVERLAP);
+    }
+    slot->line_length = 0;
+    slot->is_behind = false;
+    if (!slot->runs)
+        slot->is_lined_up = false;
+    return NEVER;
+}
+
+/* Claims the next occurrence if it is near and nothing could yet change the decision. Yields the
+ * time at which to look again. */
+static int64_t look_ahead(struct scheduler *scheduler, struct slot *slot) {
+    int64_t next = occurrence_after(slot->job, newest_seen(slot));
+    int64_t due = due_us(scheduler, slot, next);
+    if (due == NEVER)
+        return NEVER;
+    if (scheduler->now.wall_us < due - LEAD_US)
+        return due - LEAD_US;
+    if (slot->line_length > 0 || !turn_is_free(scheduler, slot))
+        return due;
+    run_occurrence(scheduler, slot, next);
+    return time_after(slot_next_due_us(scheduler, slot), -LEAD_US);
+}
+
+static void start_from(struct scheduler *scheduler, struct slot *slot, int64_t time_us) {
+    slot->cursor = MAX(slot->cursor, time_us / SECOND_US);
+    slot_record(scheduler, slot);
+}
+
+/* Brings the cursor to where occurrences count again. */
+static void settle_cursor(struct scheduler *scheduler, struct slot *slot) {
+    int64_t now_us = scheduler->now.wall_us;
+    if (slot->is_new && slot->cursor > (now_us + CORRECTION_US) / SECOND_US) {
+        tell_correction(scheduler);
+        slot->cursor = 0;
+        start_from(scheduler, slot, now_us);
+    }
+    slot->is_new = false;
+    if (slot->is_retired) {
+        slot->is_retired = false;
+        start_from(scheduler, slot, now_us);
+    }
+    if (slot->paused_until_us > 0 && slot->paused_until_us <= now_us) {
+        int64_t resumed_us = slot->paused_until_us;
+        slot->paused_until_us = 0;
+        start_from(scheduler, slot, resumed_us);
+    }
+}
+
+/* It comes after any catch-up, and waits its turn, so that neither costs the other its run. */
+static void run_for_start(struct scheduler *scheduler, struct slot *slot) {
+    bool is_reboot = schedule_kind(slot->job->schedule) == SCHEDULE_REBOOT;
+    slot->wants_start = false;
+    begin_run(scheduler, slot,
+              run_new(scheduler, slot, is_reboot ? TRIGGER_REBOOT : TRIGGER_START,
+                      scheduler->now.wall_us / SECOND_US));
+}
+
+/* What a dead daemon left behind is about to be gone, and should cost no occurrence its run. */
+static bool is_recovering(const struct slot *slot) {
+    for (const struct run *run = slot->runs; run; run = run->next)
+        if (run->doom == RESULT_INTERRUPTED)
+            return true;
+    return false;
+}
+
+static int64_t decide(struct scheduler *scheduler, struct slot *slot) {
+    if (!slot->is_listed || !slot->job->options->enabled || scheduler->setup.on_request_only ||
+        scheduler->mode != MODE_SCHEDULING)
+        return NEVER;
+    if (scheduler->clock_is_wrong)
+        return scheduler->setup.earliest_us;
+    settle_cursor(scheduler, slot);
+    if (slot->paused_until_us > 0) {
+        if (slot->wants_start) {
+            slot->wants_start = false;
+            slot_record(scheduler, slot);
+        }
+        return slot->paused_until_us;
+    }
+    line_up(scheduler, slot);
+    if (is_recovering(slot))
+        return slot_next_due_us(scheduler, slot);
+    int64_t patience_us = serve_line(scheduler, slot);
+    if (slot->wants_start && slot->line_length == 0)
+        run_for_start(scheduler, slot);
+    int64_t next_us = look_ahead(scheduler, slot);
+    return MIN(patience_us, next_us);
+}
+
+void slot_advance(struct scheduler *scheduler, struct slot *slot) {
+    heap_set(&scheduler->slot_deadlines, &slot->deadline, decide(scheduler, slot));
+}
