@@ -39,8 +39,9 @@ char *schedule_describe(const struct schedule *schedule);
 void schedule_find_slips(const struct schedule *schedule, struct strings *slips);
 
 /* The same instants in the five fields that monitors understand, or NULL where that cannot be
- * done. The caller frees it. */
+ * done, as for @every. The caller frees it. */
 char *schedule_as_plain_cron(const struct schedule *schedule);
-/* The longest wait between two instants from `from` on, in seconds; -ENOENT if there are none. */
+/* The longest wait between two instants from `from` on, in seconds; -ENOENT if there are none.
+ * It looks 40 years ahead, or two for a schedule that is the same every week. */
 int schedule_longest_gap(const struct schedule *schedule, const struct zone *zone, int64_t from,
                          int64_t *ret);

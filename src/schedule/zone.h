@@ -4,6 +4,7 @@
 
 #include "base/cause.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum {
@@ -24,8 +25,11 @@ DEFINE_CLEANUP(struct zone *, zone_unref)
 const char *zone_name(const struct zone *zone);
 /* Seconds east of UTC at `time`. */
 int32_t zone_offset(const struct zone *zone, int64_t time);
+/* Whether the two give the same offset at all times, whatever their names. */
+bool zone_same_offsets(const struct zone *a, const struct zone *b);
 /* The folder that holds the TZif files. */
 const char *zone_folder(void);
 
-/* RFC 3339, a date with or without a time of day, or @epoch. Without an offset, it is in `zone`. */
+/* RFC 3339, a date with or without a time of day, or @epoch. Without an offset, it is in `zone`:
+ * the first instant at which the clock there reaches or passes that reading. */
 int zone_parse_time(const struct zone *zone, const char *text, int64_t *ret, struct cause *cause);
