@@ -75,6 +75,9 @@ void processes_stop_followers(struct processes *processes);
 /* Stops what is left of a run that an earlier daemon started. */
 void processes_stop_survivors(struct processes *processes, const struct child_tag *tag,
                               const struct session *session, int64_t grace_us);
+/* Does now what the loop would do soon, for a caller that must not take a child that has exited for
+ * a running one. Alone among these calls it calls back, so no callback may call it. */
+void processes_reap(struct processes *processes);
 
 /* For an upgrade: describes every child and pipe, and lets their descriptors outlive exec. */
 json_t *processes_hand_over(struct processes *processes);

@@ -1,0 +1,192 @@
+#include "process/prepare.h"
+
+#include "process/account.h"
+#include "process/call.h"
+#include "process/env_file.h"
+#include "process/environment.h"
+#include "process/procfs.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static void compose_environment(struct plan *plan, const struct strings *base,
+                                const struct strings *file) {
+    const struct strings *layers[] = {
+        base, file, &plan->request->options->env, plan->request->variables, &plan->marks,
+    };
+    plan->environment = environment_merge(layers, COUNT_OF(layers));
+}
+
+/* As under cron, a crontab's own HOME says where its jobs start. */
+static const char *chosen_home(const struct job_options *options) {
+    return options->starts_at_home ? environment_get(&options->env, "HOME") : NULL;
+}
+
+static bool must_go_home(const struct plan *plan) {
+    const struct job_options *options = plan->request->options;
+    return chosen_home(options) ||
+           ((options->starts_at_home || plan->origin->under_systemd) && !plan->origin->at_home);
+}
+
+void plan_complete(struct plan *plan) {
+    const struct job_options *options = plan->request->options;
+    plan->forks = options->user || options->group || options->directory || options->env_file ||
+                  must_go_home(plan);
+    if (!plan->forks)
+        compose_environment(plan, &plan->origin->environment, NULL);
+}
+
+static int arrange_descriptors(struct plan *plan) {
+    int highest = 0;
+    for (int fd = 0; fd <= REPORT_FD; fd++)
+        highest = MAX(highest, plan->fds[fd]);
+    if (plan->origin->has_close_range &&
+        close_range((unsigned) highest + 1, ~0U, CLOSE_RANGE_UNSHARE) < 0)
+        return call_failed(plan->cause, "close_range", NULL);
+    for (int fd = 0; fd < REPORT_FD; fd++)
+        if (dup2(plan->fds[fd], fd) < 0)
+            return call_failed(plan->cause, "dup2", NULL);
+    if (plan->forks && plan->fds[REPORT_FD] != REPORT_FD) {
+        if (dup3(plan->fds[REPORT_FD], REPORT_FD, O_CLOEXEC) < 0)
+            return call_failed(plan->cause, "dup3", NULL);
+        plan->fds[REPORT_FD] = REPORT_FD;
+    }
+    closefrom(plan->forks ? REPORT_FD + 1 : REPORT_FD);
+    return 0;
+}
+
+static void reset_signals(uint64_t ignored) {
+    /* Straight to the kernel, as libc refuses to touch the two that it uses. */
+    static const uint64_t default_action[8];
+    for (int number = 1; ignored != 0; number++, ignored >>= 1)
+        if (ignored & 1)
+            (void) syscall(SYS_rt_sigaction, number, default_action, NULL, NSIG / CHAR_BIT);
+    sigset_t none;
+    (void) sigemptyset(&none);
+    (void) sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+static int leave_daemon(struct plan *plan) {
+    const struct job_options *options = plan->request->options;
+    if (setsid() < 0)
+        return call_failed(plan->cause, "setsid", NULL);
+    int r = arrange_descriptors(plan);
+    if (r < 0)
+        return r;
+    reset_signals(plan->origin->ignored_signals);
+    if (plan->origin->oom_protected)
+        procfs_drop_oom_protection();
+    if (setrlimit(RLIMIT_NOFILE, &plan->origin->given_limit) < 0)
+        return call_failed(plan->cause, "setrlimit", NULL);
+    (void) umask(options->umask);
+    errno = 0;
+    if (options->nice != 0 && nice(options->nice) == -1 && errno != 0)
+        return call_failed(plan->cause, "nice", NULL);
+    return 0;
+}
+
+/* Without a home, our user's job stays where we are, and another's starts in the root. */
+static int enter_directory(const struct plan *plan, const struct account *account,
+                           const struct strings *base) {
+    const struct job_options *options = plan->request->options;
+    const char *directory = options->directory;
+    const char *home = chosen_home(options) ? chosen_home(options) : environment_get(base, "HOME");
+    bool via_home = (!account->is_ours || must_go_home(plan)) && !(directory && *directory == '/');
+    if (!account->is_ours && chdir("/") < 0)
+        return call_failed(plan->cause, "chdir", "/");
+    if (via_home && home && chdir(home) < 0 && errno != ENOENT && errno != ENOTDIR &&
+        errno != EACCES)
+        return call_failed(plan->cause, "chdir", home);
+    if (directory && chdir(directory) < 0)
+        return call_failed(plan->cause, "chdir", directory);
+    return 0;
+}
+
+static struct strings base_environment(const struct plan *plan, const struct account *account) {
+    const struct job_options *options = plan->request->options;
+    struct strings base = plan->origin->environment; /* this process's own copy */
+    if (!account->is_ours)
+        return account_environment(account, &options->shell, environment_get(&base, "LANG"));
+    if (account->home && !environment_get(&base, "HOME"))
+        strings_add(&base, xasprintf("HOME=%s", account->home));
+    if (options->directory || must_go_home(plan))
+        environment_remove(&base, "PWD");
+    return base;
+}
+
+/* All that can hang. The user changes first, so that no path is followed with our privileges.
+ * Memory is left for exec to free. */
+static int settle_in(struct plan *plan) {
+    const struct job_options *options = plan->request->options;
+    struct account account = { .is_ours = true };
+    int r = 0;
+    if (options->user || options->group ||
+        (must_go_home(plan) && !environment_get(&plan->origin->environment, "HOME"))) {
+        r = account_find(options->user, options->group, &account, plan->cause);
+        if (r >= 0)
+            r = account_become(&account, plan->cause);
+    }
+    if (r < 0)
+        return r;
+    struct strings base = base_environment(plan, &account), file = { 0 };
+    r = enter_directory(plan, &account, &base);
+    if (r < 0)
+        return r;
+    r = options->env_file ? env_file_read(options->env_file, &file, plan->cause) : 0;
+    if (r < 0)
+        return cause_set(plan->cause, r, "env_file %.110s: %s", options->env_file,
+                         plan->cause->text);
+    compose_environment(plan, &base, &file);
+    return 0;
+}
+
+/* Yields the most telling errno, given the one so far. execvpe would search the daemon's PATH. */
+static int execute_from(const struct plan *plan, const char *folders, int error) {
+    for (const char *folder = folders, *end;; folder = end + 1) {
+        char path[PATH_MAX];
+        end = strchrnul(folder, ':');
+        int size = snprintf(path, sizeof path, "%.*s%s%s", (int) (end - folder), folder,
+                            end == folder ? "" : "/", plan->arguments.items[0]);
+        if (size > 0 && (size_t) size < sizeof path) {
+            (void) execve(path, plan->arguments.items, plan->environment.items);
+            if (errno == EACCES && access(path, F_OK) == 0)
+                error = EACCES;
+            else if (errno != EACCES && errno != ENOENT && errno != ENOTDIR)
+                return errno;
+        }
+        if (*end == '\0')
+            return error;
+    }
+}
+
+static int execute(const struct plan *plan) {
+    const char *program = plan->arguments.items[0];
+    if (strchr(program, '/')) {
+        (void) execve(program, plan->arguments.items, plan->environment.items);
+    } else {
+        const char *path = environment_get(&plan->environment, "PATH");
+        int error = execute_from(plan, path ? path : DEFAULT_PATH, ENOENT);
+        if (error == ENOENT && !plan->request->command)
+            error = execute_from(plan, "/usr/sbin", error);
+        errno = error;
+    }
+    return call_failed(plan->cause, "execve", program);
+}
+
+int plan_carry_out(void *argument) {
+    struct plan *plan = argument;
+    if (leave_daemon(plan) >= 0 && (!plan->forks || settle_in(plan) >= 0))
+        (void) execute(plan);
+    if (plan->forks) {
+        struct start_report report = { .pid = getpid() };
+        COPY_TEXT(report.error, plan->cause->text);
+        (void) write_all(plan->fds[REPORT_FD], &report, sizeof report);
+    }
+    return EXIT_NOT_STARTED;
+}
