@@ -13,7 +13,7 @@ PACKAGES_lint = check clang-format clang-tidy mandoc shellcheck
 # Each tests/AREA/test_NAME.c is a program. The other C files of its folder, and tests/support,
 # are linked in as needed.
 TEST_MAINS = $(wildcard tests/*/test_*.c)
-TEST_HELPERS = $(filter-out $(TEST_MAINS), \
+TEST_HELPERS = $(filter-out $(TEST_MAINS) tests/demo/monitor.c, \
 	$(wildcard $(addsuffix *.c,$(sort $(dir $(TEST_MAINS))))))
 TEST_PROGRAMS = $(TEST_MAINS:%.c=$(BUILD)/%)
 CHOSEN_TESTS = $(foreach program,$(TEST_PROGRAMS),$(if $(findstring $(or $(TESTS),/),$(program)),$(program)))

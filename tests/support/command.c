@@ -126,6 +126,13 @@ struct ran shell(const char *format, ...) {
     return finish_and_tidy(shell_start("%s", script));
 }
 
+void assert_status(struct ran ran, int wanted, const char *file, int line) {
+    _mark_point(file, line);
+    if (ran.status != wanted)
+        _ck_assert_failed(file, line, "", "exit status %d, not %d\n%.1500s%.1500s", ran.status,
+                          wanted, ran.out, ran.err);
+}
+
 /* The socket stays bound, and never listens: the kernel gives its port to nobody else. */
 int free_port(void) {
     struct sockaddr_in address = { .sin_family = AF_INET, .sin_addr = { htonl(INADDR_LOOPBACK) } };

@@ -38,12 +38,8 @@ void started_signal(struct started *started, int number);
 /* Waits for the end. A sanitizer's report fails the test. */
 struct ran started_finish(struct started *started);
 
-#define ASSERT_STATUS(ran, wanted)                                                                 \
-    do {                                                                                           \
-        struct ran checked = (ran);                                                                \
-        ck_assert_msg(checked.status == (wanted), "exit status %d, not %d\n%.1500s%.1500s",        \
-                      checked.status, (wanted), checked.out, checked.err);                         \
-    } while (0)
+#define ASSERT_STATUS(ran, wanted) assert_status(ran, wanted, __FILE__, __LINE__)
+void assert_status(struct ran ran, int wanted, const char *file, int line);
 
 /* A loopback port that no other test gets. Whoever binds it needs SO_REUSEADDR. */
 int free_port(void);

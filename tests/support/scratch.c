@@ -23,6 +23,17 @@ static void mark_passed(void) {
         (void) unlink(textf("%s.unfinished", folder));
 }
 
+static void replace_file(const char *path, const void *bytes, size_t size) {
+    for (const char *slash = path; (slash = strchr(slash + 1, '/'));)
+        (void) mkdir(textf("%.*s", (int) (slash - path), path), 0755);
+
+    const char *base = strrchr(path, '/') + 1;
+    const char *draft = textf("%.*s.draft", (int) (base - path), path);
+    CLEANUP(closep) int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
+    ck_assert_msg(fd >= 0 && write_all(fd, bytes, size) == 0 && rename(draft, path) == 0,
+                  "cannot write %s: %s", path, strerror(errno));
+}
+
 const char *scratch(void) {
     if (folder)
         return folder;
@@ -30,8 +41,8 @@ const char *scratch(void) {
     ck_assert(mkdtemp(folder) && chmod(folder, 0755) == 0 && chdir(folder) == 0);
     ck_assert(mkdir("jobs.d", 0755) == 0 && mkdir("out", 0) == 0 && chmod("out", 0777) == 0);
     setenv("PWD", folder, 1);
-    scratch_write("hbcron.conf", "%s", "");
-    scratch_write(textf("%s.unfinished", folder), "%s", tcase_name());
+    replace_file(textf("%s/hbcron.conf", folder), "", 0);
+    replace_file(textf("%s.unfinished", folder), tcase_name(), strlen(tcase_name()));
     owner = getpid();
     atexit(mark_passed);
     return folder;
@@ -43,15 +54,7 @@ char *scratch_path(const char *name) {
 }
 
 void scratch_write_bytes(const char *name, const void *bytes, size_t size) {
-    char *path = scratch_path(name);
-    for (const char *slash = path; (slash = strchr(slash + 1, '/'));)
-        (void) mkdir(textf("%.*s", (int) (slash - path), path), 0755);
-
-    const char *base = strrchr(path, '/') + 1;
-    const char *draft = textf("%.*s.draft", (int) (base - path), path);
-    CLEANUP(closep) int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
-    ck_assert_msg(fd >= 0 && write_all(fd, bytes, size) == 0 && rename(draft, path) == 0,
-                  "cannot write %s: %s", path, strerror(errno));
+    replace_file(scratch_path(name), bytes, size);
 }
 
 void scratch_write(const char *name, const char *format, ...) {
