@@ -16,7 +16,7 @@ struct history_query {
     bool with_output;
 };
 
-/* Newest first, unfinished runs included. */
+/* As committed, unfinished runs included. Newest first, by the time that `since` goes by. */
 int history_each_run(struct store *store, const struct history_query *query,
                      void (*visit)(void *context, const struct stored_run *run), void *context,
                      struct cause *cause);

@@ -10,7 +10,9 @@
 struct store;
 
 /* Makes the folder if need be, private to its owner, and takes its lock. Yields the descriptor
- * that holds it; -EBUSY if another process does, unless `wait`. */
+ * that holds it; -EBUSY if another process does, unless `wait`. The lock belongs to the process:
+ * no child has it, it outlives an exec that keeps the descriptor, and closing any descriptor of
+ * its file ends it. So take it once. */
 int store_lock(const char *folder, bool wait, struct cause *cause);
 
 /* For the holder of the lock. Creates or migrates the ledger; sets a corrupt one aside, says so in
@@ -21,6 +23,10 @@ int store_open_to_read(const char *folder, struct store **ret, struct cause *cau
 /* Drops what was not committed. */
 void store_close(struct store *store);
 DEFINE_CLEANUP(struct store *, store_close)
+
+/* A ledger that turns out corrupt, or is deleted, gives way to a fresh one within store_commit,
+ * which first calls `refill` to put every job, unfinished run, session and ping again. */
+void store_on_loss(struct store *store, void (*refill)(void *context), void *context);
 
 void store_put_job(struct store *store, const char *name, const struct job_state *state);
 /* Adds or replaces by id. A finished run is put once, but a missed stretch again as it grows. A
@@ -47,7 +53,8 @@ int store_set_mark(struct store *store, const struct mark *mark);
 struct mark store_get_mark(const struct store *store);
 
 /* The reads below yield 0, or a negative errno with `cause` set. What they pass to `visit` lives
- * until it returns, and `visit` may put writes. */
+ * until it returns, and `visit` may put writes. Corruption ends a read early but is no failure:
+ * the next commit deals with it. */
 
 /* In strcmp order of names, uncommitted writes included. */
 int store_each_job(struct store *store,
@@ -60,12 +67,12 @@ struct stored_run {
     const char *output;
     size_t output_size;
 };
-/* Oldest first. */
+/* As committed, oldest first. */
 int store_each_unfinished(struct store *store,
                           void (*visit)(void *context, const struct stored_run *run), void *context,
                           struct cause *cause);
 
-/* By serial. */
+/* As committed, by serial. */
 int store_each_ping(struct store *store,
                     void (*visit)(void *context, int64_t serial, const char *job, const char *ping),
                     void *context, struct cause *cause);

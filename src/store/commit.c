@@ -1,0 +1,106 @@
+/* From pending writes to one transaction. */
+#include "base/log.h"
+#include "store/folder.h"
+#include "store/internal.h"
+#include "store/runs.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <malloc.h>
+#include <string.h>
+#include <sys/param.h>
+
+enum {
+    CHECKPOINT_PAGES = 1000,
+    CHECKPOINT_URGENT_PAGES = 4000, /* even if a start has to wait for it */
+    TRIM_WRITES = 4000,             /* what so many writes took is worth giving back */
+    TRIM_BYTES = 4 * 1024 * 1024,
+};
+
+static void write_job(void *row, void *context) {
+    struct sql *sql = context;
+    sqlite3_stmt *put =
+        sql_prepare(sql, "REPLACE INTO jobs ({names}) VALUES ({values})", job_columns);
+    sql_bind_row(put, 1, job_columns, row);
+    sql_run(sql, put);
+}
+
+static void write_ping(void *key, void *context) {
+    struct store *store = context;
+    const struct pending_ping *ping = key;
+    struct sql *sql = &store->ledger.sql;
+    sqlite3_stmt *put = sql_prepare(sql,
+                                    ping->ping ? "REPLACE INTO outbox VALUES (?, ?, ?)"
+                                               : "DELETE FROM outbox WHERE serial = ?",
+                                    NULL);
+    (void) sqlite3_bind_int64(put, 1, ping->serial);
+    if (ping->ping) {
+        sql_bind_text(put, 2, ping->job);
+        sql_bind_text(put, 3, ping->ping);
+    }
+    sql_run(sql, put);
+    store->written_ping = MAX(store->written_ping, ping->serial);
+}
+
+/* A checkpoint costs syncs, and so does the commit after it. So it comes just before a commit
+ * that no start is waiting for, if there is one. */
+static bool wants_checkpoint(const struct store *store) {
+    bool has_claims = false;
+    const struct pending_run *run;
+    TAILQ_FOREACH(run, &store->pending.unfinished, link)
+        has_claims |= run->has_record;
+    return store->ledger.log_pages >= (has_claims ? CHECKPOINT_URGENT_PAGES : CHECKPOINT_PAGES);
+}
+
+static int transact(struct store *store, struct cause *cause) {
+    int r = store_make_writable(store, cause);
+    if (r < 0)
+        return r;
+    struct sql *sql = &store->ledger.sql;
+    if (wants_checkpoint(store))
+        ledger_checkpoint(&store->ledger);
+    sql_run(sql, sql_prepare(sql, "BEGIN IMMEDIATE", NULL));
+    index_each(&store->pending.jobs, write_job, sql);
+    runs_write(sql, &store->pending);
+    index_each(&store->pending.pings, write_ping, store);
+    if (store->mark.identity != store->settled_mark) {
+        sqlite3_stmt *put = sql_prepare(sql, "UPDATE settled_mark SET identity = ?", NULL);
+        (void) sqlite3_bind_int64(put, 1, (int64_t) store->mark.identity);
+        sql_run(sql, put);
+    }
+    sql_run(sql, sql_prepare(sql, "COMMIT", NULL));
+    if (!sqlite3_get_autocommit(sql->db))
+        (void) sqlite3_exec(sql->db, "ROLLBACK", NULL, NULL, NULL);
+    return ledger_finish(&store->ledger, "write", cause);
+}
+
+static void settle(struct store *store) {
+    struct pending *pending = &store->pending;
+    bool was_large = pending_count(pending) >= TRIM_WRITES || pending->run_bytes > TRIM_BYTES;
+    if (pending->runs_shed > 0)
+        log_say(LEVEL_ERROR, "ledger.overflowed", NULL,
+                "history lacks %" PRId64 " runs from while the ledger was unwritable",
+                pending->runs_shed);
+    pending_clear(pending);
+    if (was_large)
+        (void) malloc_trim(0);
+    store->newest_ping = MAX(store->newest_ping, store->written_ping);
+    store->settled_mark = store->mark.identity;
+    if (store->mark.fd < 0)
+        (void) mark_open(&store->mark, store->ledger.folder, &(struct cause){ 0 });
+}
+
+int store_commit(struct store *store, struct cause *cause) {
+    const char *folder = store->ledger.folder;
+    /* Another try would only fill what little room there is, and take long over it. */
+    if (store->last_error == -ENOSPC && folder_room(folder) <= store->pending.run_bytes)
+        return cause_set(cause, -ENOSPC, "cannot write the ledger %s/" LEDGER_NAME ": %s", folder,
+                         strerror(ENOSPC));
+    int r = transact(store, cause);
+    if (r < 0 && store->ledger.sql.is_corrupt)
+        r = transact(store, cause);
+    store->last_error = r;
+    if (r == 0)
+        settle(store);
+    return r;
+}

@@ -1,0 +1,187 @@
+#include "store/ledger.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "store/folder.h"
+#include "store/schema.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define LOG_NAME LEDGER_NAME "-wal"
+#define LOG_INDEX_NAME LEDGER_NAME "-shm"
+
+enum {
+    OPEN_WAIT_MS = 5000,
+    COMMIT_WAIT_MS = 50, /* the loop waits too, and only a person's own SQL holds the lock long */
+    LOG_LEAST_BYTES = 64,
+};
+
+static const char *const file_names[] = { LEDGER_NAME, LOG_NAME, LOG_INDEX_NAME };
+
+static char *path_of(const struct ledger *ledger, const char *name) {
+    return xasprintf("%s/%s", ledger->folder, name);
+}
+
+int ledger_finish(struct ledger *ledger, const char *verb, struct cause *cause) {
+    int r = sql_finish(&ledger->sql, cause);
+    if (r == 0)
+        return 0;
+    return cause_set(cause, r, "cannot %s the ledger %s/" LEDGER_NAME ": %s", verb, ledger->folder,
+                     cause->text);
+}
+
+void ledger_close(struct ledger *ledger) {
+    /* Closing would also write the log into a file that is damaged, or is not ours. */
+    if (ledger->sql.db && (!ledger->is_writable || ledger->sql.is_corrupt))
+        (void) sqlite3_db_config(ledger->sql.db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    sql_close(&ledger->sql);
+    ledger->is_writable = false;
+    ledger->log_pages = 0;
+}
+
+static void connect_to(struct ledger *ledger, const char *parameters) {
+    struct sql *sql = &ledger->sql;
+    CLEANUP(buffer_free) struct buffer uri = { 0 };
+    buffer_add_text(&uri, "file:");
+    for (const char *c = ledger->folder; *c; c++)
+        buffer_printf(&uri, "%%%02x", (unsigned char) *c);
+    buffer_printf(&uri, "/" LEDGER_NAME "?%s", parameters);
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
+    if (!sql_check(sql, sqlite3_open_v2(uri.data, &sql->db, flags, NULL)))
+        return;
+    (void) sqlite3_extended_result_codes(sql->db, 1);
+    (void) sqlite3_busy_timeout(sql->db, OPEN_WAIT_MS);
+    /* Left in place, the log and its index let a reader in without making any file. */
+    (void) sqlite3_file_control(sql->db, "main", SQLITE_FCNTL_PERSIST_WAL, &(int){ 1 });
+}
+
+static int finish_opening(struct ledger *ledger, struct cause *cause) {
+    bool is_corrupt = ledger->sql.is_corrupt;
+    int r = ledger_finish(ledger, "open", cause);
+    if (r < 0)
+        ledger_close(ledger);
+    return is_corrupt ? -EUCLEAN : r == -EUCLEAN ? -EIO : r;
+}
+
+static int note_log_size(void *context, UNUSED sqlite3 *db, UNUSED const char *name, int pages) {
+    struct ledger *ledger = context;
+    ledger->log_pages = pages;
+    return SQLITE_OK;
+}
+
+/* A log that a crash left with a header and nothing more sends read-only connections in circles.
+ * Zeros after the header are ignored, and take no room. */
+static void pad_log(const struct ledger *ledger) {
+    CLEANUP(freep) char *path = path_of(ledger, LOG_NAME);
+    struct stat status;
+    if (stat(path, &status) == 0 && status.st_size < LOG_LEAST_BYTES &&
+        truncate(path, LOG_LEAST_BYTES) < 0)
+        log_say(LEVEL_DEBUG, "ledger.unpadded", NULL, "%s: %s", path, strerror(errno));
+}
+
+static void set_up_writing(struct ledger *ledger) {
+    struct sql *sql = &ledger->sql;
+    int64_t version = schema_version(sql);
+    /* An empty file gets its first page in one write, so it needs no journal. The tables then go
+     * to the log unsynced: the first commit syncs them with it. */
+    if (sql_integer(sql, sql_prepare(sql, "PRAGMA page_count", NULL)) == 0)
+        sql_script(sql, "PRAGMA journal_mode = MEMORY");
+    sql_script(sql, "PRAGMA journal_mode = WAL; PRAGMA cache_size = -256;"
+                    "PRAGMA temp_store = MEMORY; PRAGMA secure_delete = FAST;"
+                    "PRAGMA journal_size_limit = 16777216");
+    sql_script(sql, version == 0 ? "PRAGMA synchronous = OFF" : "PRAGMA synchronous = FULL");
+    schema_migrate(sql, version);
+    sql_script(sql, "PRAGMA synchronous = FULL");
+}
+
+int ledger_open_to_write(struct ledger *ledger, struct cause *cause) {
+    ledger_close(ledger);
+    for (size_t i = 0; i < COUNT_OF(file_names); i++) {
+        CLEANUP(closep) int fd = folder_open_file(ledger->folder, file_names[i], cause);
+        if (fd < 0)
+            return fd;
+    }
+    pad_log(ledger);
+    connect_to(ledger, "mode=rw");
+    set_up_writing(ledger);
+    int r = finish_opening(ledger, cause);
+    if (r < 0)
+        return r;
+    (void) sqlite3_busy_timeout(ledger->sql.db, COMMIT_WAIT_MS);
+    (void) sqlite3_wal_hook(ledger->sql.db, note_log_size, ledger); /* ends automatic checkpoints */
+    ledger->is_writable = true;
+    ledger->inode = folder_inode(ledger->folder, LEDGER_NAME);
+    ledger->log_inode = folder_inode(ledger->folder, LOG_NAME);
+    return 0;
+}
+
+/* A ledger that came back from a backup has no log or index, and cannot be read without them. */
+static void add_missing_file(const struct ledger *ledger, const char *name,
+                             const struct stat *owner) {
+    CLEANUP(freep) char *path = path_of(ledger, name);
+    CLEANUP(closep) int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd >= 0 && owner->st_uid != geteuid() && fchown(fd, owner->st_uid, owner->st_gid) < 0)
+        (void) unlink(path);
+}
+
+int ledger_open_to_read(struct ledger *ledger, struct cause *cause) {
+    ledger_close(ledger);
+    CLEANUP(freep) char *path = path_of(ledger, LEDGER_NAME);
+    struct stat status;
+    if (stat(path, &status) < 0 || access(path, R_OK) < 0) {
+        int error = errno;
+        return cause_set(cause, -error, "cannot open the ledger %s: %s", path, strerror(error));
+    }
+    int64_t version = 0;
+    if (status.st_size > 0) {
+        add_missing_file(ledger, LOG_NAME, &status);
+        add_missing_file(ledger, LOG_INDEX_NAME, &status);
+        /* With no writer about, readonly_shm has SQLite index the log in memory. */
+        connect_to(ledger, "mode=ro&readonly_shm=1");
+        version = schema_version(&ledger->sql);
+        sql_script(&ledger->sql, "PRAGMA temp_store = MEMORY");
+    }
+    if (version == 0 && ledger->sql.error == 0)
+        ledger->sql.error = cause_set(&ledger->sql.cause, -ENOENT, "it is still empty");
+    return finish_opening(ledger, cause);
+}
+
+bool ledger_has_moved(const struct ledger *ledger) {
+    return ledger->is_writable && (folder_inode(ledger->folder, LEDGER_NAME) != ledger->inode ||
+                                   folder_inode(ledger->folder, LOG_NAME) != ledger->log_inode);
+}
+
+void ledger_checkpoint(struct ledger *ledger) {
+    /* After a failure the log still holds everything. */
+    (void) sqlite3_wal_checkpoint(ledger->sql.db, "main");
+}
+
+void ledger_abandon(struct ledger *ledger) {
+    /* The log is emptied too, or it would be applied to whatever file has taken this one's name. */
+    (void) sqlite3_wal_checkpoint_v2(ledger->sql.db, "main", SQLITE_CHECKPOINT_TRUNCATE, NULL,
+                                     NULL);
+    ledger_close(ledger);
+}
+
+int ledger_set_aside(struct ledger *ledger, struct cause *cause) {
+    ledger_close(ledger);
+    CLEANUP(freep)
+    char *aside = xasprintf("%s/" LEDGER_NAME ".corrupt-%s", ledger->folder,
+                            time_format_us(clock_wall_us()).text);
+    for (size_t i = 0; i < COUNT_OF(file_names); i++) {
+        CLEANUP(freep) char *from = path_of(ledger, file_names[i]);
+        CLEANUP(freep) char *to = xasprintf("%s%s", aside, file_names[i] + strlen(LEDGER_NAME));
+        int error = access(to, F_OK) == 0 ? EEXIST : rename(from, to) < 0 ? errno : 0;
+        if (error != 0 && error != ENOENT)
+            return cause_set(cause, -error, "the ledger is corrupt, and %s cannot be set aside: %s",
+                             from, strerror(error));
+    }
+    log_say(LEVEL_ERROR, "ledger.corrupt", NULL,
+            "the ledger is corrupt; it is kept as %s, and history starts afresh", aside);
+    return 0;
+}

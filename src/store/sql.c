@@ -1,0 +1,199 @@
+#include "store/sql.h"
+
+#include "base/text.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+struct prepared {
+    char *text;
+    sqlite3_stmt *statement;
+};
+
+static int errno_of(sqlite3 *db, int code) {
+    if (code == SQLITE_FULL || code == SQLITE_IOERR_SHMSIZE)
+        return ENOSPC;
+    switch (code & 0xff) {
+    case SQLITE_IOERR:
+    case SQLITE_CANTOPEN:
+        return sqlite3_system_errno(db) > 0 ? sqlite3_system_errno(db) : EIO;
+    case SQLITE_BUSY:
+        return EBUSY;
+    case SQLITE_READONLY:
+        return EROFS;
+    case SQLITE_CORRUPT:
+    case SQLITE_NOTADB:
+        return EBADMSG;
+    default:
+        return EIO;
+    }
+}
+
+bool sql_check(struct sql *sql, int code) {
+    if (sql->error < 0 || code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE)
+        return sql->error == 0;
+    int kind = code & 0xff, error = errno_of(sql->db, code);
+    bool is_systems = kind == SQLITE_FULL || kind == SQLITE_IOERR || kind == SQLITE_CANTOPEN;
+    sql->is_corrupt |= kind == SQLITE_CORRUPT || kind == SQLITE_NOTADB;
+    sql->error = cause_set(&sql->cause, -error, "%s",
+                           is_systems ? strerror(error) : sqlite3_errmsg(sql->db));
+    return false;
+}
+
+int sql_finish(struct sql *sql, struct cause *cause) {
+    int r = sql->error;
+    if (r < 0)
+        *cause = sql->cause;
+    sql->error = 0;
+    return r;
+}
+
+void sql_close(struct sql *sql) {
+    for (size_t i = 0; i < sql->prepared_count; i++) {
+        (void) sqlite3_finalize(sql->prepared[i].statement);
+        free(sql->prepared[i].text);
+    }
+    free(sql->prepared);
+    (void) sqlite3_close(sql->db);
+    *sql = (struct sql){ 0 };
+}
+
+static char *expand(const char *text, const struct column *columns) {
+    struct buffer out = { 0 };
+    for (const char *brace; (brace = strchr(text, '{')); text = strchr(brace, '}') + 1) {
+        bool wants_values = text_starts_with(brace, "{values}");
+        const char *prefix = text_starts_with(brace, "{excluded}") ? "excluded." : "";
+        buffer_add(&out, text, (size_t) (brace - text));
+        for (const struct column *column = columns; column->name; column++)
+            buffer_printf(&out, "%s%s%s", column == columns ? "" : ", ", prefix,
+                          wants_values ? "?" : column->name);
+    }
+    buffer_add_text(&out, text);
+    return buffer_take(&out);
+}
+
+sqlite3_stmt *sql_prepare(struct sql *sql, const char *text, const struct column *columns) {
+    if (!sql->db || sql->error < 0)
+        return NULL;
+    for (size_t i = 0; i < sql->prepared_count; i++)
+        if (strcmp(sql->prepared[i].text, text) == 0 &&
+            !sqlite3_stmt_busy(sql->prepared[i].statement))
+            return sql->prepared[i].statement;
+    CLEANUP(freep) char *expanded = columns ? expand(text, columns) : xstrdup(text);
+    sqlite3_stmt *statement = NULL;
+    if (sql_check(sql, sqlite3_prepare_v2(sql->db, expanded, -1, &statement, NULL)))
+        *APPEND(sql->prepared, sql->prepared_count) = (struct prepared){ xstrdup(text), statement };
+    return statement;
+}
+
+bool sql_step(struct sql *sql, sqlite3_stmt *statement) {
+    int code = statement && sql->error == 0 ? sqlite3_step(statement) : SQLITE_DONE;
+    if (code == SQLITE_ROW)
+        return true;
+    (void) sql_check(sql, code);
+    (void) sqlite3_reset(statement);
+    return false;
+}
+
+void sql_run(struct sql *sql, sqlite3_stmt *statement) {
+    while (sql_step(sql, statement))
+        continue;
+}
+
+int64_t sql_integer(struct sql *sql, sqlite3_stmt *statement) {
+    int64_t value = sql_step(sql, statement) ? sqlite3_column_int64(statement, 0) : 0;
+    (void) sqlite3_reset(statement);
+    return value;
+}
+
+void sql_script(struct sql *sql, const char *text) {
+    if (sql->db && sql->error == 0)
+        (void) sql_check(sql, sqlite3_exec(sql->db, text, NULL, NULL, NULL));
+}
+
+static int64_t load_integer(const void *field, size_t size) {
+    if (size == sizeof(bool))
+        return *(const bool *) field;
+    return size == sizeof(int32_t) ? *(const int32_t *) field : *(const int64_t *) field;
+}
+
+static void save_integer(void *field, size_t size, int64_t value) {
+    if (size == sizeof(bool))
+        *(bool *) field = value != 0;
+    else if (size == sizeof(int32_t))
+        *(int32_t *) field = (int32_t) value;
+    else
+        *(int64_t *) field = value;
+}
+
+void sql_bind_text(sqlite3_stmt *statement, int parameter, const char *text) {
+    (void) sqlite3_bind_text(statement, parameter, text, -1, SQLITE_STATIC);
+}
+
+void sql_bind_row(sqlite3_stmt *statement, int first, const struct column *columns,
+                  const void *row) {
+    for (const struct column *column = columns; column->name; column++, first++) {
+        const char *field = (const char *) row + column->offset;
+        switch (column->kind) {
+        case COLUMN_INTEGER:
+            (void) sqlite3_bind_int64(statement, first, load_integer(field, column->size));
+            break;
+        case COLUMN_TEXT:
+            sql_bind_text(statement, first, field);
+            break;
+        case COLUMN_BYTES:
+            (void) sqlite3_bind_blob(statement, first, field, (int) column->size, SQLITE_STATIC);
+            break;
+        }
+    }
+}
+
+/* SQLite has no checksums, so no value is trusted to fit its field or its enum. */
+static void read_field(sqlite3_value *value, const struct column *column, char *field) {
+    if (column->kind == COLUMN_INTEGER) {
+        int64_t number = sqlite3_value_int64(value);
+        bool fits = column->most == 0 || (number >= 0 && number <= column->most);
+        save_integer(field, column->size, fits ? number : 0);
+        return;
+    }
+    const void *bytes = sqlite3_value_blob(value);
+    size_t size = (size_t) sqlite3_value_bytes(value);
+    memset(field, 0, column->size);
+    if (bytes)
+        memcpy(field, bytes, MIN(size, column->size - (column->kind == COLUMN_TEXT)));
+}
+
+int sql_read_row(sqlite3_stmt *statement, int first, const struct column *columns, void *row) {
+    for (const struct column *column = columns; column->name; column++, first++)
+        read_field(sqlite3_column_value(statement, first), column, (char *) row + column->offset);
+    return first;
+}
+
+struct row_list {
+    void **rows;
+    size_t count;
+};
+
+static void list_row(void *row, void *context) {
+    struct row_list *list = context;
+    *APPEND(list->rows, list->count) = row;
+}
+
+void sql_each_named(struct sql *sql, const struct named_rows *rows,
+                    void (*visit)(void *context, void *row), void *context) {
+    struct row_list changes = { 0 }; /* a copy, since `visit` may add to the index */
+    size_t next = 0;
+    index_each(rows->changes, list_row, &changes);
+    while (sql_step(sql, rows->statement)) {
+        (void) sql_read_row(rows->statement, 0, rows->columns, rows->scratch);
+        while (next < changes.count && strcmp(changes.rows[next], rows->scratch) < 0)
+            visit(context, changes.rows[next++]);
+        bool is_changed = next < changes.count && strcmp(changes.rows[next], rows->scratch) == 0;
+        visit(context, is_changed ? changes.rows[next++] : rows->scratch);
+    }
+    while (next < changes.count)
+        visit(context, changes.rows[next++]);
+    free(changes.rows);
+}
