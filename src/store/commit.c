@@ -93,7 +93,8 @@ static void settle(struct store *store) {
 int store_commit(struct store *store, struct cause *cause) {
     const char *folder = store->ledger.folder;
     /* Another try would only fill what little room there is, and take long over it. */
-    if (store->last_error == -ENOSPC && folder_room(folder) <= store->pending.run_bytes)
+    if (store->last_error == -ENOSPC && folder_room(folder) <= store->pending.run_bytes &&
+        !ledger_has_moved(&store->ledger))
         return cause_set(cause, -ENOSPC, "cannot write the ledger %s/" LEDGER_NAME ": %s", folder,
                          strerror(ENOSPC));
     int r = transact(store, cause);

@@ -12,12 +12,12 @@ enum {
     "scheduled INT, due_us INT, attempt INT, resumes INT, steps_done INT, step_count INT,"         \
     "started_us INT, finished_us INT, duration_us INT, cpu_us INT, max_rss_kb INT, result INT,"    \
     "exit_code INT, signal INT, detail TEXT, reason INT, last_missed INT, missed_count INT,"       \
-    "count_is_lower_bound INT"
+    "count_is_lower_bound INT, attempt_duration_us INT"
 
 /* A format's version is the number of these that it has had. Append; never edit a released one. */
 static const char *const migrations[] = {
     "CREATE TABLE jobs (name TEXT PRIMARY KEY, cursor INT, fingerprint INT, paused_until_us INT,"
-    "    retired INT) WITHOUT ROWID;"
+    "    retired INT, unrecorded_until_us INT) WITHOUT ROWID;"
 
     /* Apart from `runs`, so that a claim costs the same however long the history is. */
     "CREATE TABLE unfinished (" FIRST_RECORD_COLUMNS ","
@@ -65,6 +65,7 @@ const struct column record_columns[] = {
     RECORD(started_us, COLUMN_INTEGER),
     RECORD(finished_us, COLUMN_INTEGER),
     RECORD(duration_us, COLUMN_INTEGER),
+    RECORD(attempt_duration_us, COLUMN_INTEGER),
     RECORD(cpu_us, COLUMN_INTEGER),
     RECORD(max_rss_kb, COLUMN_INTEGER),
     RECORD_ENUM(result, "result", COUNT_OF(result_names) - 1),
@@ -91,6 +92,7 @@ const struct column job_columns[] = {
     INTEGER(struct job_row, state.fingerprint, "fingerprint"),
     INTEGER(struct job_row, state.paused_until_us, "paused_until_us"),
     INTEGER(struct job_row, state.retired, "retired"),
+    INTEGER(struct job_row, state.unrecorded_until_us, "unrecorded_until_us"),
     { 0 },
 };
 
