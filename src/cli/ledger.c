@@ -1,0 +1,223 @@
+#include "cli/ledger.h"
+
+#include "base/duration.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+enum {
+    LINE_WIDTH = 80,
+    GAP_WIDTH = 2,
+    ID_WIDTH = 8,
+    TIME_WIDTH = sizeof "2027-01-02 03:04:05" - 1,
+};
+
+int cli_open_ledger(const struct invocation *invocation, struct store **ret) {
+    CLEANUP(freep) char *folder = cli_state_dir(invocation);
+    if (!folder)
+        return EXIT_FAILURE;
+    struct cause cause;
+    *ret = NULL;
+    int r = store_open_to_read(folder, ret, &cause);
+    if (r == -EACCES || r == -EPERM)
+        return cli_fail("%s; run this as root (with sudo) or as the daemon's user", cause.text);
+    return r == 0 || r == -ENOENT ? 0 : cli_fail("%s", cause.text);
+}
+
+static void offer_job(void *names, const char *name, UNUSED const struct job_state *state) {
+    strings_add(names, xstrdup(name));
+}
+
+static void offer_summary(void *names, const struct job_summary *summary) {
+    strings_add(names, xstrdup(summary->job));
+}
+
+int cli_check_job_name(const struct invocation *invocation, struct store *store, const char *name) {
+    CLEANUP(strings_free) struct strings names = { 0 };
+    struct cause cause;
+    if (store && (store_each_job(store, offer_job, &names, &cause) < 0 ||
+                  history_each_summary(store, NULL, offer_summary, &names, &cause) < 0))
+        return cli_fail("%s", cause.text);
+    if (strings_contain(&names, name))
+        return 0;
+    CLEANUP(config_freep) struct config *config = config_load(&invocation->sources, NULL);
+    if (config_find_job(config, name))
+        return 0;
+    struct suggestion suggestion = { .typed = name };
+    for (size_t i = 0; i < names.count; i++)
+        suggestion_offer(&suggestion, names.items[i]);
+    if (suggestion.best && !strings_contain(&config->faulty_jobs, name))
+        return cli_fail("there is no job '%s'; did you mean '%s'?", name, suggestion.best);
+    return cli_no_such_job(config, name);
+}
+
+static void copy_run(void *context, const struct stored_run *run) {
+    struct run_list *list = context;
+    struct stored_run *copy = APPEND(list->runs, list->count);
+    *copy = *run;
+    copy->output = memcpy(xcalloc(run->output_size + 1, 1), run->output, run->output_size);
+}
+
+int run_list_read(struct run_list *list, struct store *store, const struct history_query *query) {
+    struct cause cause;
+    if (store && history_each_run(store, query, copy_run, list, &cause) < 0)
+        return cli_fail("%s", cause.text);
+    return 0;
+}
+
+void run_list_free(struct run_list *list) {
+    for (size_t i = 0; i < list->count; i++)
+        free(take_pointer(&list->runs[i].output));
+    free(list->runs);
+    *list = (struct run_list){ 0 };
+}
+
+static const char *state_name(const struct run_record *run) {
+    return run->phase == PHASE_FINISHED ? "finished"
+           : run->phase == PHASE_ACTIVE ? "running"
+                                        : "waiting";
+}
+
+/* Until it has finished, a record's result is only that of its last attempt. */
+static enum result final_result(const struct run_record *run) {
+    return run->phase == PHASE_FINISHED ? run->result : RESULT_NONE;
+}
+
+json_t *run_to_json(const struct run_record *run) {
+    struct run_record shown = *run;
+    shown.result = final_result(run);
+    json_t *object = json_object();
+    run_put_json(&shown, object);
+    json_put_text(object, "state", state_name(run));
+    if (run->started_us > 0)
+        json_put_text(object, "started", time_format_us(run->started_us).text);
+    if (run->phase == PHASE_FINISHED && run->finished_us > 0)
+        json_put_text(object, "finished", time_format_us(run->finished_us).text);
+    return object;
+}
+
+enum colour result_colour(enum result result) {
+    switch (result) {
+    case RESULT_NONE:
+        break;
+    case RESULT_SUCCESS:
+        return COLOUR_GREEN;
+    case RESULT_FAILURE:
+    case RESULT_TIMEOUT:
+        return COLOUR_RED;
+    case RESULT_KILLED:
+    case RESULT_INTERRUPTED:
+    case RESULT_MISSED:
+        return COLOUR_YELLOW;
+    }
+    return COLOUR_NONE;
+}
+
+static const char *result_word(const struct run_record *run) {
+    return final_result(run) == RESULT_NONE ? state_name(run) : result_names[run->result];
+}
+
+static struct short_text time_taken(const struct run_record *run) {
+    if (final_result(run) == RESULT_NONE || run->duration_us == 0)
+        return (struct short_text){ "-" };
+    return duration_format_roughly(run->duration_us);
+}
+
+static void add_ending(struct strings *notes, const struct run_record *run) {
+    const char *signal_name = run->signal > 0 ? sigabbrev_np(run->signal) : NULL;
+    if (run->detail[0] != '\0')
+        strings_add(notes, xstrdup(run->detail));
+    else if (signal_name)
+        strings_add(notes, xasprintf("SIG%s", signal_name));
+    else if (run->signal > 0)
+        strings_add(notes, xasprintf("signal %" PRId32, run->signal));
+    else if (run->exit_code > 0)
+        strings_add(notes, xasprintf("exit %" PRId32, run->exit_code));
+}
+
+/* What sets the run apart from an ordinary one, fit for a terminal. */
+static char *describe(const struct run_record *run) {
+    CLEANUP(strings_free) struct strings notes = { 0 };
+    if (run->result == RESULT_MISSED && run->reason != REASON_NONE)
+        strings_add(&notes, xstrdup(reason_names[run->reason]));
+    if (run->result == RESULT_MISSED && run->missed_count > 1)
+        strings_add(&notes, xasprintf("%" PRId64 "%s times", run->missed_count,
+                                      run->count_is_lower_bound ? "+" : ""));
+    if (run->result != RESULT_MISSED && final_result(run) != RESULT_NONE)
+        add_ending(&notes, run);
+    if (run->attempt > 0 && run->step_count > 1 && run->steps_done < run->step_count)
+        strings_add(&notes,
+                    xasprintf("step %" PRIu32 "/%" PRIu32, run->steps_done + 1, run->step_count));
+    if (run->attempt > 1)
+        strings_add(&notes, xasprintf("attempt %" PRIu32, run->attempt));
+    if (run->trigger != TRIGGER_SCHEDULE && run->result != RESULT_MISSED)
+        strings_add(&notes, xstrdup(trigger_names[run->trigger]));
+    struct buffer text = { 0 };
+    for (size_t i = 0; i < notes.count; i++) {
+        buffer_add_text(&text, i > 0 ? ", " : "");
+        text_add_escaped(&text, notes.items[i], strlen(notes.items[i]));
+    }
+    return buffer_take(&text);
+}
+
+/* A cell of at most `width` characters. */
+static void cut_cell(struct table *table, const char *text, size_t width) {
+    size_t characters = 0, kept = 0;
+    for (size_t i = 0; text[i] != '\0'; i++)
+        if ((text[i] & 0xc0) != 0x80 && ++characters == width)
+            kept = i;
+    if (characters <= width)
+        table_cell(table, COLOUR_NONE, "%s", text);
+    else
+        table_cell(table, COLOUR_NONE, "%.*s%s", (int) kept, text, width > 0 ? "…" : "");
+}
+
+struct widths {
+    size_t job, note;
+};
+
+/* The job's name has first call on the room that the other columns leave. */
+static struct widths measure(const struct run_list *list, bool with_job) {
+    struct winsize window = { 0 };
+    (void) ioctl(STDOUT_FILENO, TIOCGWINSZ, &window);
+    size_t job = strlen("JOB"), result = strlen("RESULT"), took = strlen("TOOK");
+    for (size_t i = 0; i < list->count; i++) {
+        const struct run_record *run = &list->runs[i].record;
+        job = MAX(job, strlen(run->job));
+        result = MAX(result, strlen(result_word(run)));
+        took = MAX(took, strlen(time_taken(run).text));
+    }
+    size_t room = MAX(LINE_WIDTH, (size_t) window.ws_col) -
+                  (ID_WIDTH + TIME_WIDTH + result + took + 4 * (size_t) GAP_WIDTH);
+    if (!with_job)
+        return (struct widths){ .note = room };
+    job = MIN(job, room - GAP_WIDTH - strlen("NOTE"));
+    return (struct widths){ job, room - job - GAP_WIDTH };
+}
+
+void run_list_print(const struct run_list *list, const struct zone *zone, bool with_job) {
+    struct widths widths = measure(list, with_job);
+    struct table table = { 0 };
+    table_headings(&table, "RUN", NULL);
+    if (with_job)
+        table_headings(&table, "JOB", NULL);
+    table_headings(&table, "SCHEDULED", "RESULT", "TOOK", "NOTE", NULL);
+    for (size_t i = 0; i < list->count; i++) {
+        const struct run_record *run = &list->runs[i].record;
+        struct short_text time = time_format(run->scheduled, zone_offset(zone, run->scheduled));
+        CLEANUP(freep) char *note = describe(run);
+        table_cell(&table, COLOUR_DIM, "%.*s", ID_WIDTH, SD_ID128_TO_STRING(run->id));
+        if (with_job)
+            cut_cell(&table, run->job, widths.job);
+        table_cell(&table, COLOUR_NONE, "%.10s %.8s", time.text, time.text + strlen("2027-01-02T"));
+        table_cell(&table, result_colour(final_result(run)), "%s", result_word(run));
+        table_cell(&table, COLOUR_NONE, "%s", time_taken(run).text);
+        cut_cell(&table, note, widths.note);
+    }
+    table_print(&table);
+}
