@@ -62,7 +62,9 @@ int32_t zone_offset(const struct zone *zone, int64_t time) {
 }
 
 bool zone_same_offsets(const struct zone *a, const struct zone *b) {
-    for (int64_t time = EARLIEST_TIME; time <= LATEST_TIME;) {
+    int64_t both_repeat = MIN(MAX(a->cycle_start, b->cycle_start), LATEST_TIME);
+    int64_t end = MIN(both_repeat + CYCLE_SECONDS, LATEST_TIME);
+    for (int64_t time = EARLIEST_TIME; time <= end;) {
         struct span in_a = zone_span(a, time), in_b = zone_span(b, time);
         if (in_a.offset != in_b.offset)
             return false;
