@@ -33,12 +33,15 @@ struct config {
     size_t problem_count, error_count;
 
     struct strings secret_variables; /* the names that ${NAME} read, to keep from jobs */
-    struct strings watched_paths;    /* each file and folder that was read, or looked for */
+    /* Each file and folder that was read, or looked for. A folder stands for the plain files in
+     * it; its symbolic links are listed. */
+    struct strings watched_paths;
 
     struct config_memory *memory; /* what the next load needs of this one */
 };
 
-/* Never fails: what is wrong is in `problems`. `previous` may be NULL. */
+/* Never fails: what is wrong is in `problems`. `previous` may be NULL. For the crontab "-",
+ * descriptor 0 is replaced by a copy in memory, which a reload or an upgrade reads again. */
 struct config *config_load(const struct config_sources *sources, const struct config *previous);
 void config_free(struct config *config);
 DEFINE_CLEANUP(struct config *, config_free)

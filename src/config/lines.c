@@ -1,0 +1,59 @@
+#include "config/lines.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#define BOM "\xef\xbb\xbf"
+
+struct lines lines_of(char *text) {
+    return (struct lines){ .rest = text, .ending = strchr(text, '\n') ? '\n' : '\r' };
+}
+
+char *lines_next(struct lines *lines) {
+    char *line = lines->rest;
+    if (*line == '\0')
+        return NULL;
+    lines->number++;
+    lines->rest = strchrnul(line, lines->ending);
+    if (*lines->rest != '\0')
+        *lines->rest++ = '\0';
+    while (*line == *BOM && text_starts_with(line, BOM)) /* on any line: files get joined */
+        line += strlen(BOM);
+    return trim(line);
+}
+
+char *trim(char *text) {
+    while (isspace((unsigned char) *text))
+        text++;
+    char *end = text + strlen(text);
+    while (end > text && isspace((unsigned char) end[-1]))
+        end--;
+    *end = '\0';
+    return text;
+}
+
+bool consists_of(const char *text, const char *characters) {
+    return *text != '\0' && text[strspn(text, characters)] == '\0';
+}
+
+bool is_quoted(const char *text) {
+    return (*text == '"' || *text == '\'') && text[1] != '\0' && text[strlen(text) - 1] == *text;
+}
+
+const char *find_lookalike(const char *text, size_t size) {
+    static const struct {
+        const char *name, *characters[7];
+    } lookalikes[] = {
+        { "a no-break space", { "\u00a0", "\u202f", "\u2007" } },
+        { "a typographic space", { "\u2002", "\u2003", "\u2009", "\u3000" } },
+        { "an invisible character", { "\u200b", "\u200e", "\u2060", "\u00ad", BOM } },
+        { "a curly quote", { "\u2018", "\u2019", "\u201a", "\u201c", "\u201d", "\u201e" } },
+        { "a typographic dash", { "\u2010", "\u2011", "\u2013", "\u2014", "\u2212" } },
+    };
+    for (size_t at = 0; at < size && text[at] != '\0'; at++)
+        for (size_t i = 0; (text[at] & 0xc0) == 0xc0 && i < COUNT_OF(lookalikes); i++)
+            for (const char *const *each = lookalikes[i].characters; *each; each++)
+                if (text_starts_with(text + at, *each))
+                    return lookalikes[i].name;
+    return NULL;
+}
