@@ -69,6 +69,16 @@ static pid_t launch_borrowing(struct plan *plan) {
     return plan->cause->text[0] == '\0' ? pid : -ECHILD;
 }
 
+/* Signals wait until the child has put their actions back to the default. */
+static pid_t launch_planned(struct plan *plan) {
+    sigset_t all, before;
+    (void) sigfillset(&all);
+    (void) pthread_sigmask(SIG_SETMASK, &all, &before);
+    pid_t pid = plan->forks ? launch_forked(plan) : launch_borrowing(plan);
+    (void) pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return pid;
+}
+
 pid_t launch(const struct origin *origin, const struct spawn_request *request,
              const int output_fds[2], int report_fd, struct cause *cause) {
     CLEANUP(plan_release)
@@ -89,5 +99,5 @@ pid_t launch(const struct origin *origin, const struct spawn_request *request,
     if (r < 0)
         return r;
     plan_complete(&plan);
-    return plan.forks ? launch_forked(&plan) : launch_borrowing(&plan);
+    return launch_planned(&plan);
 }

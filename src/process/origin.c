@@ -35,17 +35,17 @@ static void grow_descriptor_table(const struct origin *origin) {
     closep(&(int){ fcntl(origin->null_fd, F_DUPFD_CLOEXEC, last) });
 }
 
-static uint64_t find_ignored_signals(void) {
-    uint64_t ignored = 0;
+static uint64_t find_changed_signals(void) {
+    uint64_t changed = 0;
     for (int number = 1; number <= 64; number++) {
         struct sigaction action;
         /* libc hides the two that it uses, and the daemon may yet ignore those of a failed write.
          */
-        if (sigaction(number, NULL, &action) < 0 || action.sa_handler == SIG_IGN ||
+        if (sigaction(number, NULL, &action) < 0 || action.sa_handler != SIG_DFL ||
             number == SIGPIPE || number == SIGXFSZ)
-            ignored |= UINT64_C(1) << (number - 1);
+            changed |= UINT64_C(1) << (number - 1);
     }
-    return ignored;
+    return changed;
 }
 
 static bool is_current_directory(const char *path) {
@@ -65,7 +65,7 @@ int origin_note(struct origin *origin) {
         return r;
     grow_descriptor_table(origin);
     origin->environment = environment_inherit();
-    origin->ignored_signals = find_ignored_signals();
+    origin->changed_signals = find_changed_signals();
     origin->has_close_range = close_range(~0U, ~0U, 0) == 0; /* Linux 5.9, and seccomp willing */
     origin->oom_protected = procfs_oom_protected();
     origin->under_systemd = getenv("INVOCATION_ID");

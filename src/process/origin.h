@@ -11,7 +11,7 @@ struct origin {
     int descriptor_limit;
     int first_pipe_fd; /* lower descriptors are left free; see launch.c */
     int null_fd;
-    uint64_t ignored_signals; /* bit 0 is signal 1 */
+    uint64_t changed_signals; /* ignored or handled; bit 0 is signal 1 */
     bool has_close_range;
     bool oom_protected;
     bool under_systemd;

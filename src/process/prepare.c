@@ -61,11 +61,11 @@ static int arrange_descriptors(struct plan *plan) {
     return 0;
 }
 
-static void reset_signals(uint64_t ignored) {
+static void reset_signals(uint64_t changed) {
     /* Straight to the kernel, as libc refuses to touch the two that it uses. */
     static const uint64_t default_action[8];
-    for (int number = 1; ignored != 0; number++, ignored >>= 1)
-        if (ignored & 1)
+    for (int number = 1; changed != 0; number++, changed >>= 1)
+        if (changed & 1)
             (void) syscall(SYS_rt_sigaction, number, default_action, NULL, NSIG / CHAR_BIT);
     sigset_t none;
     (void) sigemptyset(&none);
@@ -79,7 +79,7 @@ static int leave_daemon(struct plan *plan) {
     int r = arrange_descriptors(plan);
     if (r < 0)
         return r;
-    reset_signals(plan->origin->ignored_signals);
+    reset_signals(plan->origin->changed_signals);
     if (plan->origin->oom_protected)
         procfs_drop_oom_protection();
     if (setrlimit(RLIMIT_NOFILE, &plan->origin->given_limit) < 0)
