@@ -14,15 +14,15 @@ struct month {
     int first_weekday;
 };
 
-/* The day from Monday to Friday that is nearest, without leaving the month. */
-static int nearest_workday(struct month month, int day) {
+/* The bit of the day from Monday to Friday that is nearest, without leaving the month. */
+static uint64_t nearest_workday(struct month month, int day) {
     switch ((month.first_weekday + day - 1) % 7) {
     case SATURDAY:
-        return day == 1 ? day + 2 : day - 1;
+        return day == 1 ? bit(day) << 2 : bit(day) >> 1;
     case SUNDAY:
-        return day == month.length ? day - 2 : day + 1;
+        return day == month.length ? bit(day) >> 2 : bit(day) << 1;
     default:
-        return day;
+        return bit(day);
     }
 }
 
@@ -31,10 +31,10 @@ static uint64_t days_by_date(const struct pattern *pattern, struct month month) 
     if (pattern->last_day)
         days |= bit(month.length);
     if (pattern->last_workday)
-        days |= bit(nearest_workday(month, month.length));
+        days |= nearest_workday(month, month.length);
     for (uint64_t near = pattern->near_workdays & bits_between(1, month.length); near != 0;
          near &= near - 1)
-        days |= bit(nearest_workday(month, bits_first(near)));
+        days |= nearest_workday(month, bits_first(near));
     return days;
 }
 
@@ -47,7 +47,7 @@ static uint64_t days_of_weeks(uint64_t weeks, struct month month) {
 
 static uint64_t days_by_weekday(const struct pattern *pattern, struct month month) {
     uint64_t weeks = pattern->values[FIELD_WEEKDAY] * EVERY_WEEK | pattern->nth_weekdays;
-    uint64_t last_week = bits_between(month.length - 6, month.length);
+    uint64_t last_week = bits_between(1, 7) << month.length >> 7;
     return days_of_weeks(weeks, month) |
            (days_of_weeks(pattern->last_weekdays * EVERY_WEEK, month) & last_week);
 }

@@ -28,6 +28,13 @@ static void find_forgotten_stars(const struct expression *expression, struct str
                             "hour; for one run, write 0 there"));
 }
 
+static bool is_free_above(const struct pattern *pattern, enum field field) {
+    while (++field < FIELD_COUNT)
+        if (!pattern_has_all(pattern, field))
+            return false;
+    return true;
+}
+
 /* Steps start afresh with each minute, hour, day or year. Months differ in length, so nobody
  * expects days to come round evenly. */
 static void find_uneven_step(const struct expression *expression, enum field field,
@@ -56,7 +63,7 @@ static void find_uneven_step(const struct expression *expression, enum field fie
     else
         buffer_printf(&slip, "so the last gap is %d %s%s", count % step, name,
                       count % step == 1 ? "" : "s");
-    if (fields[field].unit)
+    if (fields[field].unit && is_free_above(expression->pattern, field))
         buffer_printf(&slip, "; for an even pace, write @every %d%c", step, fields[field].unit);
     strings_add(slips, buffer_take(&slip));
 }

@@ -124,7 +124,7 @@ static void find_name(struct zone *zone, const char *path) {
     if (folder && adopt_name(zone, folder + strlen("/zoneinfo/")))
         return;
     CLEANUP(buffer_free) struct buffer stated = { 0 };
-    if (read_file("/etc/timezone", &stated) == 0) {
+    if (read_file("/etc/timezone", &stated) == 0 && stated.size > 0) {
         stated.data[strcspn(stated.data, " \t\r\n")] = '\0';
         if (adopt_name(zone, stated.data))
             return;

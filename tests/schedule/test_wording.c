@@ -93,6 +93,14 @@ START_TEST(likely_slips) {
 }
 END_TEST
 
+START_TEST(every_is_not_advised_where_it_would_lose_a_restriction) {
+    CLEANUP(strings_free) struct strings found = { 0 };
+    schedule_find_slips(parsed("*/45 9-17 * * *"), &found);
+    ck_assert_uint_eq(found.count, 1);
+    ASSERT_LACKS(found.items[0], "@every");
+}
+END_TEST
+
 static const struct {
     const char *expression, *want;
 } plains[] = {
@@ -127,6 +135,7 @@ Suite *test_suite(void) {
     ADD_TABLE_TEST(tcase, english, descriptions);
     ADD_TABLE_TEST(tcase, likely_slips, slips);
     ADD_TABLE_TEST(tcase, plain_cron, plains);
+    tcase_add_test(tcase, every_is_not_advised_where_it_would_lose_a_restriction);
     suite_add_tcase(suite, tcase);
     return suite;
 }
