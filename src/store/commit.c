@@ -71,6 +71,9 @@ static int transact(struct store *store, struct cause *cause) {
     sql_run(sql, sql_prepare(sql, "COMMIT", NULL));
     if (!sqlite3_get_autocommit(sql->db))
         (void) sqlite3_exec(sql->db, "ROLLBACK", NULL, NULL, NULL);
+    /* Where opening to write fails, SQLite quietly opens to read. */
+    if (sql->error == -EROFS)
+        store->ledger.is_writable = false;
     return ledger_finish(&store->ledger, "write", cause);
 }
 

@@ -95,6 +95,8 @@ static void set_up_writing(struct ledger *ledger) {
                     "PRAGMA temp_store = MEMORY; PRAGMA secure_delete = FAST;"
                     "PRAGMA journal_size_limit = 16777216");
     sql_script(sql, version == 0 ? "PRAGMA synchronous = OFF" : "PRAGMA synchronous = FULL");
+    (void) schema_version(sql); /* any read makes the log */
+    pad_log(ledger);
     schema_migrate(sql, version);
     sql_script(sql, "PRAGMA synchronous = FULL");
 }
@@ -106,7 +108,6 @@ int ledger_open_to_write(struct ledger *ledger, struct cause *cause) {
         if (fd < 0)
             return fd;
     }
-    pad_log(ledger);
     connect_to(ledger, "mode=rw");
     set_up_writing(ledger);
     int r = finish_opening(ledger, cause);
@@ -144,7 +145,7 @@ int ledger_open_to_read(struct ledger *ledger, struct cause *cause) {
         /* With no writer about, readonly_shm has SQLite index the log in memory. */
         connect_to(ledger, "mode=ro&readonly_shm=1");
         version = schema_version(&ledger->sql);
-        sql_script(&ledger->sql, "PRAGMA temp_store = MEMORY");
+        sql_run(&ledger->sql, sql_prepare(&ledger->sql, "PRAGMA temp_store = MEMORY", NULL));
     }
     if (version == 0 && ledger->sql.error == 0)
         ledger->sql.error = cause_set(&ledger->sql.cause, -ENOENT, "it is still empty");

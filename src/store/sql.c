@@ -7,6 +7,10 @@
 #include <string.h>
 #include <sys/param.h>
 
+enum {
+    RECOVERY_WAIT_MS = 2000,
+};
+
 struct prepared {
     char *text;
     sqlite3_stmt *statement;
@@ -74,6 +78,16 @@ static char *expand(const char *text, const struct column *columns) {
     return buffer_take(&out);
 }
 
+/* A read-only connection cannot begin while a writer is setting up the log's index, and SQLite's
+ * own waiting does not cover that. */
+static bool waited_for_writer(int code, int *waits) {
+    if ((code != SQLITE_READONLY_RECOVERY && code != SQLITE_READONLY_CANTINIT) ||
+        ++*waits > RECOVERY_WAIT_MS)
+        return false;
+    (void) sqlite3_sleep(1);
+    return true;
+}
+
 sqlite3_stmt *sql_prepare(struct sql *sql, const char *text, const struct column *columns) {
     if (!sql->db || sql->error < 0)
         return NULL;
@@ -83,13 +97,20 @@ sqlite3_stmt *sql_prepare(struct sql *sql, const char *text, const struct column
             return sql->prepared[i].statement;
     CLEANUP(freep) char *expanded = columns ? expand(text, columns) : xstrdup(text);
     sqlite3_stmt *statement = NULL;
-    if (sql_check(sql, sqlite3_prepare_v2(sql->db, expanded, -1, &statement, NULL)))
+    int code, waits = 0;
+    do
+        code = sqlite3_prepare_v2(sql->db, expanded, -1, &statement, NULL);
+    while (waited_for_writer(code, &waits));
+    if (sql_check(sql, code))
         *APPEND(sql->prepared, sql->prepared_count) = (struct prepared){ xstrdup(text), statement };
     return statement;
 }
 
 bool sql_step(struct sql *sql, sqlite3_stmt *statement) {
-    int code = statement && sql->error == 0 ? sqlite3_step(statement) : SQLITE_DONE;
+    int code, waits = 0;
+    do
+        code = statement && sql->error == 0 ? sqlite3_step(statement) : SQLITE_DONE;
+    while (waited_for_writer(code, &waits));
     if (code == SQLITE_ROW)
         return true;
     (void) sql_check(sql, code);
