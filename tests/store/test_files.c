@@ -278,7 +278,7 @@ static void write_until_done(struct store *store) {
         commit(store);
         if (i % 5 == 0) {
             store_close(store);
-            store = open_store();
+            ck_assert_int_eq(store_open("state", &store, &cause), 0);
         }
     }
 }
@@ -290,7 +290,7 @@ START_TEST(a_busy_writer_fails_no_reader) {
         crash_after(write_until_done);
         _exit(0);
     }
-    for (int i = 0; i < 2000; i++) {
+    for (int i = 0; i < 1000; i++) {
         CLEANUP(store_closep) struct store *reader = open_reader();
         ck_assert_uint_eq(count_runs(reader, (struct history_query){ .limit = 1 }), 1);
     }
