@@ -1,5 +1,6 @@
 #include "config/config.h"
 
+#include "config/crontab.h"
 #include "config/entries.h"
 #include "config/files.h"
 #include "config/ini.h"
@@ -20,6 +21,23 @@ static void read_ini(struct load *load, char *text) {
 
 static const struct file_kind ini_files = { why_not_ini, read_ini };
 
+static void read_crontab(struct load *load, char *text) {
+    crontab_read(load, text,
+                 &(struct crontab_options){ .has_user_column = load->sources->system_crontabs,
+                                            .handle = jobs_define });
+}
+
+static void read_crontabs(struct load *load, const char *path) {
+    static const struct file_kind crontabs = { crontab_why_skipped, read_crontab };
+    if (strcmp(path, "-") != 0) {
+        files_read(load, path, TRUST_NAMED, &crontabs);
+        return;
+    }
+    CLEANUP(freep) char *text = files_read_input(load);
+    if (text)
+        read_crontab(load, text);
+}
+
 static void warn_of_no_jobs(struct load *load, const struct strings *places) {
     CLEANUP(buffer_free) struct buffer list = { 0 };
     for (size_t i = 0; i < places->count; i++)
@@ -38,6 +56,10 @@ static void read_jobs(struct load *load, const char *default_folder) {
     for (size_t i = 0; i < sources->job_paths.count; i++) {
         strings_add(&places, xstrdup(sources->job_paths.items[i]));
         files_read(load, sources->job_paths.items[i], TRUST_NAMED, &ini_files);
+    }
+    for (size_t i = 0; i < sources->crontabs.count; i++) {
+        strings_add(&places, xstrdup(sources->crontabs.items[i]));
+        read_crontabs(load, sources->crontabs.items[i]);
     }
     if (places.count == 0 && default_folder) {
         strings_add(&places, xasprintf("%s/jobs.d", default_folder));

@@ -4,6 +4,8 @@
 #include "model/job.h"
 #include "model/settings.h"
 
+#include <stdio.h>
+
 /* What the command line said. Zeroed, it means the default places. */
 struct config_sources {
     const char *settings_file;
@@ -49,6 +51,10 @@ DEFINE_CLEANUP(struct config *, config_free)
 struct job *config_find_job(const struct config *config, const char *name);
 /* "file:line: message". The caller frees it. */
 char *problem_format(const struct problem *problem);
+
+/* Writes the crontab at `path`, or "-", as INI. `owner` may be NULL. The result has problems, and
+ * nothing else. */
+struct config *config_import(const char *path, bool is_system, const char *owner, FILE *out);
 
 /* The state folder to use when no flag names one. The caller frees it. */
 int config_default_state_dir(char **ret, struct cause *cause);

@@ -28,7 +28,7 @@ static bool is_comment(const char *line) {
 
 static void end_section(struct reader *reader) {
     if (reader->section.name)
-        reader->handle(reader->load, &reader->section);
+        (void) reader->handle(reader->load, &reader->section);
     reader->section = (struct section){ .entries = reader->section.entries };
 }
 

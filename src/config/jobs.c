@@ -219,14 +219,14 @@ struct job *jobs_build(struct load *load, const struct section *section) {
     return job;
 }
 
-void jobs_define(struct load *load, const struct section *section) {
+bool jobs_define(struct load *load, const struct section *section) {
     if (is_misplaced_settings(section)) {
         load_error(load, section->line, "[%s] belongs in hbcron.conf", section->name);
-        return;
+        return false;
     }
     if (load->definition_count == JOBS_MAX) {
         load_error(load, 0, "there are more than %d jobs; the rest are not loaded", JOBS_MAX);
-        return;
+        return false;
     }
     struct job *job = jobs_build(load, section);
     if (job || name_is_valid(section->name))
@@ -235,6 +235,7 @@ void jobs_define(struct load *load, const struct section *section) {
             .job = job,
             .origin = { load->file_at, section->line },
         };
+    return job;
 }
 
 void jobs_set_defaults(struct load *load, const struct section *section) {

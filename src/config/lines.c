@@ -40,6 +40,13 @@ bool is_quoted(const char *text) {
     return (*text == '"' || *text == '\'') && text[1] != '\0' && text[strlen(text) - 1] == *text;
 }
 
+char *unquoted(char *text) {
+    if (!is_quoted(text))
+        return text;
+    text[strlen(text) - 1] = '\0';
+    return text + 1;
+}
+
 const char *find_lookalike(const char *text, size_t size) {
     static const struct {
         const char *name, *characters[7];

@@ -25,6 +25,8 @@ char *trim(char *text);
 bool consists_of(const char *text, const char *characters);
 /* Whether one kind of quote both begins and ends the text. */
 bool is_quoted(const char *text);
+/* Cuts such a pair of quotes off. */
+char *unquoted(char *text);
 /* Names a character that word processors and web pages put in place of an ASCII one, if one begins
  * in the first `size` bytes; else NULL. */
 const char *find_lookalike(const char *text, size_t size);

@@ -63,9 +63,13 @@ struct load {
 
     struct definition *definitions;
     size_t definition_count;
+
+    FILE *import_to;
+    bool import_follows_job;
 };
 
-typedef void section_handler(struct load *load, const struct section *section);
+/* Yields whether the section was good. */
+typedef bool section_handler(struct load *load, const struct section *section);
 
 /* A load with an empty config. */
 struct load load_begin(const struct config_sources *sources, const struct config *previous);

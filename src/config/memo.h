@@ -6,6 +6,7 @@
 
 struct memo_slot {
     uint32_t hash; /* 0 while the slot is free */
+    uint32_t uses; /* for the caller to count */
     size_t key_at; /* in `keys` */
     void *value;
 };

@@ -61,11 +61,12 @@ static void refuse_section(struct load *load, const struct section *section) {
                    "this file has only [daemon] and [defaults]; jobs go in jobs.d/*.ini");
 }
 
-static void read_section(struct load *load, const struct section *section) {
+static bool read_section(struct load *load, const struct section *section) {
+    size_t errors = load->errors_seen;
     bool is_daemon = strcasecmp(section->name, "daemon") == 0;
     if (!is_daemon && strcasecmp(section->name, "defaults") != 0) {
         refuse_section(load, section);
-        return;
+        return false;
     }
     uint32_t *first_line = is_daemon ? &load->daemon_line : &load->defaults.line;
     if (*first_line != 0)
@@ -74,6 +75,7 @@ static void read_section(struct load *load, const struct section *section) {
     else
         *first_line = section->line;
     (is_daemon ? read_daemon : jobs_set_defaults)(load, section);
+    return load->errors_seen == errors;
 }
 
 static void check_own_auto(struct load *load, uint32_t line) {

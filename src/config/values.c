@@ -331,13 +331,6 @@ static json_t *show_shell(UNUSED const struct key *key, const void *field) {
 
 const struct value_type type_shell = { parse_shell, show_shell };
 
-static char *unquoted(char *text) {
-    if (!is_quoted(text))
-        return text;
-    text[strlen(text) - 1] = '\0';
-    return text + 1;
-}
-
 static int parse_env(const struct value *value, void *field) {
     CLEANUP(freep) char *copy = xstrdup(value->text);
     char *content = unquoted(copy);
