@@ -123,7 +123,7 @@ static char *feed(char *to, int room, void *context) {
 static int take_setting(void *context, UNUSED const char *section, const char *key,
                         UNUSED const char *value) {
     struct reader *reader = context;
-    (void) trim(reader->setting + strlen(key));
+    reader->setting[strlen(key)] = '\0';
     *APPEND(reader->section.entries, reader->section.entry_count) =
         (struct entry){ reader->setting, reader->value, reader->line };
     return 1;
