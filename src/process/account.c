@@ -23,9 +23,14 @@ static bool parse_id(const char *text, id_t *ret) {
     return true;
 }
 
+/* After a lookup that yielded nothing: whether it broke, or there is just no such entry. */
+static bool lookup_broke(void) {
+    return errno != 0 && errno != ENOENT && errno != ESRCH;
+}
+
 static int lookup_failed(struct cause *cause, const char *call, const char *name,
                          const char *kind) {
-    if (errno != 0 && errno != ENOENT && errno != ESRCH)
+    if (lookup_broke())
         return call_failed(cause, call, name);
     return cause_set(cause, -ENOENT, "%s %s: no such %s", call, name, kind);
 }
@@ -37,6 +42,8 @@ static int find_user(const char *user, struct account *account, struct cause *ca
     const struct passwd *entry = by_name ? getpwnam(user) : getpwuid(account->uid);
     if (!entry && by_name)
         return lookup_failed(cause, "getpwnam", user, "user");
+    if (!entry && lookup_broke() && account->uid != geteuid())
+        return call_failed(cause, "getpwuid", user);
     if (entry) {
         account->uid = entry->pw_uid;
         account->name = xstrdup(entry->pw_name);

@@ -46,6 +46,7 @@ struct processes {
     sd_event_source *sigchld, *timer;
     int64_t wake_us;
     int64_t next_look_us, rested_us, look_interval_us; /* pace the looks at /proc */
+    int64_t unsure_until_us;
 };
 
 void children_init(struct processes *processes);

@@ -27,6 +27,10 @@ enum {
     STAT_SESSION = 6,
     STAT_THREADS = 20,
     STAT_STARTED = 22,
+    STAT_MEMORY = 23,
+    STAT_ENVIRONMENT_START = 50,
+    STAT_ENVIRONMENT_END = 51,
+    STAT_FIELDS,
 };
 
 DEFINE_CLEANUP(DIR *, closedir)
@@ -42,23 +46,28 @@ static int open_file(pid_t pid, const char *name) {
 }
 
 /* -ESRCH for a process that is gone, hidden or a zombie. */
-static int read_task(pid_t pid, struct task *ret) {
-    char text[1024];
+static int read_stat(pid_t pid, int64_t fields[STAT_FIELDS]) {
+    char text[2048];
     CLEANUP(closep) int fd = open_file(pid, "stat");
     ssize_t size = fd < 0 ? -1 : read(fd, text, sizeof text - 1);
     if (size < 0)
-        return errno == EMFILE || errno == ENFILE || errno == ENOMEM ? -errno : -ESRCH;
+        return errno == EMFILE || errno == ENFILE || errno == ENOMEM ? -ENOMEM : -ESRCH;
     text[size] = '\0';
     char *at = strrchr(text, ')'); /* the name before it may hold anything */
     if (!at || strlen(at) < strlen(") S "))
         return -ESRCH;
     const char state = at[2];
     at += strlen(") S");
-    int64_t fields[STAT_STARTED + 1];
-    for (int field = STAT_PARENT; field <= STAT_STARTED; field++)
+    for (int field = STAT_PARENT; field < STAT_FIELDS; field++)
         fields[field] = strtoll(at, &at, 10);
-    if (state == 'X' || (state == 'Z' && fields[STAT_THREADS] <= 1))
-        return -ESRCH;
+    return state == 'X' || (state == 'Z' && fields[STAT_THREADS] <= 1) ? -ESRCH : 0;
+}
+
+static int read_task(pid_t pid, struct task *ret) {
+    int64_t fields[STAT_FIELDS];
+    int r = read_stat(pid, fields);
+    if (r < 0)
+        return r;
     *ret = (struct task){
         .pid = pid,
         .parent = (pid_t) fields[STAT_PARENT],
@@ -106,7 +115,12 @@ int procfs_list(struct tasks *ret) {
 
 int procfs_read_environment(pid_t pid, struct buffer *out) {
     CLEANUP(closep) int fd = open_file(pid, "environ");
-    return fd < 0 ? -errno : buffer_read(out, fd, ENVIRONMENT_MAX_BYTES);
+    int r = fd < 0 ? -errno : buffer_read(out, fd, ENVIRONMENT_MAX_BYTES);
+    int64_t fields[STAT_FIELDS];
+    if (r < 0 || read_stat(pid, fields) < 0 || fields[STAT_MEMORY] == 0)
+        return r;
+    const int64_t start = fields[STAT_ENVIRONMENT_START], end = fields[STAT_ENVIRONMENT_END];
+    return (end == 0 ? out->size > 0 : end - start == (int64_t) out->size) ? 0 : -EAGAIN;
 }
 
 void procfs_signal(const struct task *task, int number) {

@@ -21,6 +21,7 @@ struct tasks {
 int64_t procfs_tick_us(void);
 /* Every living process, in order of pid. -ENOENT if there is no /proc of our pid namespace. */
 int procfs_list(struct tasks *ret);
+/* -EAGAIN in the midst of an exec, when `out` holds only part of it or nothing. */
 int procfs_read_environment(pid_t pid, struct buffer *out);
 /* Does nothing if the pid is another process's by now. */
 void procfs_signal(const struct task *task, int number);

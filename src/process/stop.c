@@ -13,6 +13,7 @@ enum {
     LOOK_FIRST_US = 2 * MILLISECOND_US, /* between looks at /proc; it doubles up to: */
     LOOK_MOST_US = 250 * MILLISECOND_US,
     FREEZE_US = SECOND_US,      /* a tree that still grows after this is killed as it is */
+    UNSURE_US = SECOND_US,      /* how long somebody's exec may keep a tree from counting as gone */
     ABANDON_US = 5 * SECOND_US, /* what outlives KILL this long is stuck, or not ours to signal */
 };
 
@@ -85,10 +86,13 @@ static void terminate(struct processes *processes, struct child *child) {
 }
 
 static void abandon(struct child *child) {
-    log_say(LEVEL_ERROR, "run.unkillable", child->tag.job,
+    const pid_t pid = child->members.count > 0 ? child->members.items[0].pid : child->leader;
+    if (pid > 0)
+        log_say(
+            LEVEL_ERROR, "run.unkillable", child->tag.job,
             "process %d outlives SIGKILL: it is stuck in the kernel, or not ours to signal; the "
             "run ends without it",
-            child->members.count > 0 ? child->members.items[0].pid : child->leader);
+            pid);
     child->state = CHILD_ENDED;
 }
 
@@ -124,10 +128,20 @@ static void advance(struct processes *processes, struct child *child, int64_t no
     }
 }
 
+/* Yields whether a tree that seems empty can be trusted to be. */
+static bool survey(struct processes *processes, int64_t now_us) {
+    int r = trees_survey(processes);
+    if (r != -EAGAIN)
+        processes->unsure_until_us = 0;
+    else if (processes->unsure_until_us == 0)
+        processes->unsure_until_us = now_us + UNSURE_US;
+    return r >= 0 || r == -ENOENT || /* without /proc, the group is all there is */
+           (r == -EAGAIN && now_us >= processes->unsure_until_us);
+}
+
 /* One look serves every tree. A rest as long as the look leaves the loop half of its time. */
 static void look(struct processes *processes, int64_t now_us) {
-    int r = trees_survey(processes);
-    const bool saw_all = r >= 0 || r == -ENOENT; /* without /proc, the group is all there is */
+    const bool saw_all = survey(processes, now_us);
     processes->look_interval_us =
         MIN(2 * processes->look_interval_us + LOOK_FIRST_US, LOOK_MOST_US);
     struct child *child;

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "process/environment.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -22,6 +23,7 @@ struct survey {
     struct claim *claims; /* one for each task */
     pid_t self;
     bool seeks_survivors;
+    bool unsure; /* somebody's environment could not be read just now */
 };
 
 static const struct task *find_task(const struct survey *survey, pid_t pid) {
@@ -78,14 +80,16 @@ static void claim_descendants(const struct survey *survey) {
     }
 }
 
-static void claim_marked(const struct survey *survey) {
+static void claim_marked(struct survey *survey) {
     for (size_t i = 0; i < survey->tasks.count; i++) {
         const struct task *task = &survey->tasks.items[i];
         const struct claim *claim = &survey->claims[i];
+        if (claim->owner || !(claim->descends || survey->seeks_survivors))
+            continue;
         CLEANUP(buffer_free) struct buffer block = { 0 };
+        survey->unsure |= procfs_read_environment(task->pid, &block) == -EAGAIN;
         struct child_tag tag;
-        if (claim->owner || !(claim->descends || survey->seeks_survivors) ||
-            procfs_read_environment(task->pid, &block) < 0 || !environment_read_marks(&block, &tag))
+        if (!environment_read_marks(&block, &tag))
             continue;
         struct child *child = child_by_tag(survey->processes, &tag);
         if (child && (claim->descends || child->is_survivor))
@@ -158,5 +162,5 @@ int trees_survey(struct processes *processes) {
     renew_members(&survey);
     free(survey.claims);
     free(survey.tasks.items);
-    return 0;
+    return survey.unsure ? -EAGAIN : 0;
 }
