@@ -40,16 +40,21 @@ void child_remove(struct processes *processes, struct child *child) {
     free(child);
 }
 
+static void forget_leader(struct processes *processes, struct child *child) {
+    index_remove(&processes->by_leader, &child->leader);
+    child->leader = 0;
+}
+
 void child_set_leader(struct processes *processes, struct child *child, pid_t leader) {
+    forget_leader(processes, child);
+    if (leader == 0)
+        return;
     /* If the kernel hands a number out again, the session that had it is empty. */
-    struct child *former = leader == 0 ? child : child_by_leader(processes, leader);
-    if (former) {
-        index_remove(&processes->by_leader, &former->leader);
-        former->leader = 0;
-    }
+    struct child *former = child_by_leader(processes, leader);
+    if (former)
+        forget_leader(processes, former);
     child->leader = leader;
-    if (leader != 0)
-        (void) index_add(&processes->by_leader, &child->leader);
+    (void) index_add(&processes->by_leader, &child->leader);
 }
 
 struct child *child_by_leader(const struct processes *processes, pid_t leader) {

@@ -36,8 +36,12 @@ static bool must_go_home(const struct plan *plan) {
 
 void plan_complete(struct plan *plan) {
     const struct job_options *options = plan->request->options;
-    plan->forks = options->user || options->group || options->directory || options->env_file ||
-                  must_go_home(plan);
+    if (plan->request->tag.role != CHILD_MAIL) { /* which may have to tell that these are missing */
+        plan->directory = options->directory;
+        plan->env_file = options->env_file;
+    }
+    plan->forks =
+        options->user || options->group || plan->directory || plan->env_file || must_go_home(plan);
     if (!plan->forks)
         compose_environment(plan, &plan->origin->environment, NULL);
 }
@@ -95,7 +99,7 @@ static int leave_daemon(struct plan *plan) {
 static int enter_directory(const struct plan *plan, const struct account *account,
                            const struct strings *base) {
     const struct job_options *options = plan->request->options;
-    const char *directory = options->directory;
+    const char *directory = plan->directory;
     const char *home = chosen_home(options) ? chosen_home(options) : environment_get(base, "HOME");
     bool via_home = (!account->is_ours || must_go_home(plan)) && !(directory && *directory == '/');
     if (!account->is_ours && chdir("/") < 0)
@@ -115,7 +119,7 @@ static struct strings base_environment(const struct plan *plan, const struct acc
         return account_environment(account, &options->shell, environment_get(&base, "LANG"));
     if (account->home && !environment_get(&base, "HOME"))
         strings_add(&base, xasprintf("HOME=%s", account->home));
-    if (options->directory || must_go_home(plan))
+    if (plan->directory || must_go_home(plan))
         environment_remove(&base, "PWD");
     return base;
 }
@@ -138,10 +142,9 @@ static int settle_in(struct plan *plan) {
     r = enter_directory(plan, &account, &base);
     if (r < 0)
         return r;
-    r = options->env_file ? env_file_read(options->env_file, &file, plan->cause) : 0;
+    r = plan->env_file ? env_file_read(plan->env_file, &file, plan->cause) : 0;
     if (r < 0)
-        return cause_set(plan->cause, r, "env_file %.110s: %s", options->env_file,
-                         plan->cause->text);
+        return cause_set(plan->cause, r, "env_file %.110s: %s", plan->env_file, plan->cause->text);
     compose_environment(plan, &base, &file);
     return 0;
 }

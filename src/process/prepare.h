@@ -12,6 +12,7 @@ enum {
 struct plan {
     const struct origin *origin;
     const struct spawn_request *request;
+    const char *directory, *env_file;
     struct strings arguments, marks;
     struct strings environment; /* borrows its strings */
     int fds[REPORT_FD + 1];     /* what becomes 0, 1, 2 and REPORT_FD */
@@ -27,5 +28,5 @@ struct start_report {
 
 /* Chooses how the child is made, and does for it beforehand what it then cannot do itself. */
 void plan_complete(struct plan *plan);
-/* Runs in the child. Returns only if the program could not be executed, with the exit code. */
-int plan_carry_out(void *plan);
+/* Runs in the child, on a plan. Returns only if it could not start, with the exit code. */
+int plan_carry_out(void *argument);

@@ -36,6 +36,7 @@ struct process_callbacks {
     void *context;
 };
 
+/* Mail goes without the options' directory and env_file. */
 struct spawn_request {
     struct child_tag tag;
     const struct job_options *options; /* whose user, environment, directory and so on */

@@ -41,10 +41,10 @@ __attribute__((constructor)) static void succeed(void) {
         (void) processes_spawn(rig.processes, &request);
     TURN_UNTIL(processes_count(rig.processes) == 0 && !has_children() &&
                sd_event_run(rig.loop, 0) == 0);
-    const char *got = describe(rig_watch(&request.tag));
-    if (strcmp(got, getenv("WANT")) != 0)
+    const char *got = describe(rig_watch(&request.tag)), *want = must(getenv("WANT"));
+    if (strcmp(got, want) != 0)
         fprintf(stderr, "the successor saw: %s\n", got);
-    exit(strcmp(got, getenv("WANT")) != 0);
+    exit(strcmp(got, want) != 0);
 }
 
 static void hand_over(void) {

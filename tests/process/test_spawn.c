@@ -179,6 +179,15 @@ START_TEST(a_failed_start_says_why) {
 }
 END_TEST
 
+START_TEST(mail_goes_out_when_the_jobs_files_are_missing) {
+    struct spawn_request request = rig_request("true");
+    rig.options->directory = xstrdup("/missing");
+    rig.options->env_file = xstrdup("/missing");
+    request.tag.role = CHILD_MAIL;
+    ck_assert_int_eq(rig_finish(rig_submit(&request))->exit.exit_code, 0);
+}
+END_TEST
+
 START_TEST(more_starts_fail_at_once_than_a_pipe_holds_reasons) {
     rig_start();
     rig.options->directory = xstrdup("/missing");
@@ -290,6 +299,7 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tests, reads_its_input, 0, WAYS);
     tcase_add_loop_test(tests, finds_programs_on_its_own_path, 0, WAYS);
     ADD_TABLE_TEST(tests, a_failed_start_says_why, failures);
+    tcase_add_test(tests, mail_goes_out_when_the_jobs_files_are_missing);
     tcase_add_test(tests, more_starts_fail_at_once_than_a_pipe_holds_reasons);
     tcase_add_test(tests, env_file_is_read_at_each_start);
     tcase_add_test(tests, a_hung_start_holds_no_lock_and_times_out);
