@@ -10,19 +10,31 @@
 #include <string.h>
 #include <sys/param.h>
 
+/* Within one statement SQLite keeps its place in the table, which halves the cost of a row. */
+#define FOUR_TIMES(text) text "," text "," text "," text
+#define BATCH_VALUES FOUR_TIMES(FOUR_TIMES("({values})"))
+
 enum {
+    BATCH_ROWS = 16,
     CHECKPOINT_PAGES = 1000,
     CHECKPOINT_URGENT_PAGES = 4000, /* even if a start has to wait for it */
     TRIM_WRITES = 4000,             /* what so many writes took is worth giving back */
     TRIM_BYTES = 4 * 1024 * 1024,
 };
 
-static void write_job(void *row, void *context) {
-    struct sql *sql = context;
-    sqlite3_stmt *put =
-        sql_prepare(sql, "REPLACE INTO jobs ({names}) VALUES ({values})", job_columns);
-    sql_bind_row(put, 1, job_columns, row);
-    sql_run(sql, put);
+static void write_jobs(struct sql *sql, const struct index *jobs) {
+    CLEANUP(freep) void **rows = sql_list_rows(jobs);
+    for (size_t done = 0; done < jobs->count && sql->error == 0;) {
+        bool is_batch = jobs->count - done >= BATCH_ROWS;
+        sqlite3_stmt *put =
+            sql_prepare(sql,
+                        is_batch ? "REPLACE INTO jobs ({names}) VALUES " BATCH_VALUES
+                                 : "REPLACE INTO jobs ({names}) VALUES ({values})",
+                        job_columns);
+        for (int row = 0, parameter = 1; row < (is_batch ? BATCH_ROWS : 1); row++)
+            parameter = sql_bind_row(put, parameter, job_columns, rows[done++]);
+        sql_run(sql, put);
+    }
 }
 
 static void write_ping(void *key, void *context) {
@@ -60,7 +72,7 @@ static int transact(struct store *store, struct cause *cause) {
     if (wants_checkpoint(store))
         ledger_checkpoint(&store->ledger);
     sql_run(sql, sql_prepare(sql, "BEGIN IMMEDIATE", NULL));
-    index_each(&store->pending.jobs, write_job, sql);
+    write_jobs(sql, &store->pending.jobs);
     runs_write(sql, &store->pending);
     index_each(&store->pending.pings, write_ping, store);
     if (store->mark.identity != store->settled_mark) {
@@ -85,8 +97,10 @@ static void settle(struct store *store) {
                 "history lacks %" PRId64 " runs from while the ledger was unwritable",
                 pending->runs_shed);
     pending_clear(pending);
-    if (was_large)
+    if (was_large) {
+        (void) sqlite3_db_release_memory(store->ledger.sql.db);
         (void) malloc_trim(0);
+    }
     store->newest_ping = MAX(store->newest_ping, store->written_ping);
     store->settled_mark = store->mark.identity;
     if (store->mark.fd < 0)

@@ -34,6 +34,8 @@ int store_each_job(struct store *store,
         .changes = &store->pending.jobs,
     };
     sql_each_named(sql, &rows, visit_job, &(struct job_visitor){ visit, context });
+    if (sql->db) /* an idle daemon has no use for these pages */
+        (void) sqlite3_db_release_memory(sql->db);
     return store_finish_read(store, cause);
 }
 

@@ -153,8 +153,8 @@ void sql_bind_text(sqlite3_stmt *statement, int parameter, const char *text) {
     (void) sqlite3_bind_text(statement, parameter, text, -1, SQLITE_STATIC);
 }
 
-void sql_bind_row(sqlite3_stmt *statement, int first, const struct column *columns,
-                  const void *row) {
+int sql_bind_row(sqlite3_stmt *statement, int first, const struct column *columns,
+                 const void *row) {
     for (const struct column *column = columns; column->name; column++, first++) {
         const char *field = (const char *) row + column->offset;
         switch (column->kind) {
@@ -169,6 +169,7 @@ void sql_bind_row(sqlite3_stmt *statement, int first, const struct column *colum
             break;
         }
     }
+    return first;
 }
 
 /* SQLite has no checksums, so no value is trusted to fit its field or its enum. */
@@ -192,29 +193,27 @@ int sql_read_row(sqlite3_stmt *statement, int first, const struct column *column
     return first;
 }
 
-struct row_list {
-    void **rows;
-    size_t count;
-};
-
 static void list_row(void *row, void *context) {
-    struct row_list *list = context;
-    *APPEND(list->rows, list->count) = row;
+    void ***end = context;
+    *(*end)++ = row;
+}
+
+void **sql_list_rows(const struct index *rows) {
+    void **list = xcalloc(rows->count + 1, sizeof *list), **end = list;
+    index_each(rows, list_row, &end);
+    return list;
 }
 
 void sql_each_named(struct sql *sql, const struct named_rows *rows,
                     void (*visit)(void *context, void *row), void *context) {
-    struct row_list changes = { 0 }; /* a copy, since `visit` may add to the index */
-    size_t next = 0;
-    index_each(rows->changes, list_row, &changes);
+    CLEANUP(freep) void **changes = sql_list_rows(rows->changes); /* `visit` may add more */
+    void **change = changes;
     while (sql_step(sql, rows->statement)) {
         (void) sql_read_row(rows->statement, 0, rows->columns, rows->scratch);
-        while (next < changes.count && strcmp(changes.rows[next], rows->scratch) < 0)
-            visit(context, changes.rows[next++]);
-        bool is_changed = next < changes.count && strcmp(changes.rows[next], rows->scratch) == 0;
-        visit(context, is_changed ? changes.rows[next++] : rows->scratch);
+        while (*change && strcmp(*change, rows->scratch) < 0)
+            visit(context, *change++);
+        visit(context, *change && strcmp(*change, rows->scratch) == 0 ? *change++ : rows->scratch);
     }
-    while (next < changes.count)
-        visit(context, changes.rows[next++]);
-    free(changes.rows);
+    while (*change)
+        visit(context, *change++);
 }

@@ -54,12 +54,15 @@ int64_t sql_integer(struct sql *sql, sqlite3_stmt *statement);
 /* Runs statements that are not worth keeping. */
 void sql_script(struct sql *sql, const char *text);
 
-/* Binds `row`, which must outlive the statement's run, from parameter `first` on. */
-void sql_bind_row(sqlite3_stmt *statement, int first, const struct column *columns,
-                  const void *row);
+/* Binds `row`, which must outlive the statement's run, from parameter `first` on. Yields the next.
+ */
+int sql_bind_row(sqlite3_stmt *statement, int first, const struct column *columns, const void *row);
 void sql_bind_text(sqlite3_stmt *statement, int parameter, const char *text);
 /* Reads values from `first` on. Yields the place of the next. */
 int sql_read_row(sqlite3_stmt *statement, int first, const struct column *columns, void *row);
+
+/* In order, ending with NULL. The caller frees the list. */
+void **sql_list_rows(const struct index *rows);
 
 /* Rows that begin with their name, and come in its order. */
 struct named_rows {

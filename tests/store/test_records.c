@@ -35,6 +35,21 @@ START_TEST(every_field_of_a_job_is_stored) {
 }
 END_TEST
 
+START_TEST(any_number_of_jobs_is_stored) {
+    CLEANUP(store_closep) struct store *store = open_store();
+    CLEANUP(buffer_free) struct buffer wanted = { 0 };
+    for (int count = 1; count <= 50; count++) {
+        buffer_free(&wanted);
+        for (int i = 0; i < count; i++) {
+            put_cursor(store, textf("j%02d", i), count + i);
+            buffer_printf(&wanted, "j%02d=%d ", i, count + i);
+        }
+        commit(store);
+        ck_assert_str_eq(list_jobs(store), wanted.data);
+    }
+}
+END_TEST
+
 static void put_more(void *store, const char *name, const struct job_state *state) {
     put_cursor(store, name, state->cursor + 10);
     put_cursor(store, textf("%s2", name), 0);
@@ -316,6 +331,7 @@ Suite *test_suite(void) {
     Suite *suite = suite_create("store records");
     TCase *tests = tcase_create("records");
     tcase_add_test(tests, every_field_of_a_job_is_stored);
+    tcase_add_test(tests, any_number_of_jobs_is_stored);
     tcase_add_test(tests, jobs_merge_with_uncommitted_writes);
     tcase_add_test(tests, every_field_of_a_run_is_stored);
     tcase_add_loop_test(tests, empty_output_replaces_what_is_stored, 0, 2);
