@@ -35,6 +35,8 @@ void heartbeat_restore(struct heartbeat *heartbeat, int64_t serial, const char *
 void heartbeat_report(struct heartbeat *heartbeat, const struct event *event);
 /* Lets all that is queued go: its rows are committed, or cannot be. Cheap if there is nothing. */
 void heartbeat_release(struct heartbeat *heartbeat);
+/* Saves every row again, for a ledger that has been replaced. */
+void heartbeat_save_all(struct heartbeat *heartbeat);
 /* Tries everything now, whatever its backoff, and ends the daemon's own heartbeat. */
 void heartbeat_hurry(struct heartbeat *heartbeat);
 

@@ -1,0 +1,197 @@
+#include "heartbeat/monitor.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+int target_of(const struct job *job, size_t place, const struct settings *settings,
+              struct target *ret, struct cause *cause) {
+    const char *written = job->options->heartbeats.items[place];
+    struct target target = { .job_name = job->name, .is_auto = strcmp(written, "auto") == 0 };
+    CLEANUP(freep)
+    char *url = job_fill_url(target.is_auto ? "auto:{node}/{job}" : written, job->name,
+                             settings->node_name);
+    int r = target.is_auto ? 0 : url_parse(url, &target.parts, cause);
+    if (r < 0)
+        return r;
+    target.url = TAKE(url);
+    target.service = target.is_auto ? &service_healthchecks
+                                    : service_find(&target.parts, job->options->heartbeat_type);
+    *ret = target;
+    return 0;
+}
+
+void target_free(struct target *target) {
+    free(TAKE(target->url));
+    url_free(&target->parts);
+}
+
+static int compare_targets(const void *a, const void *b) {
+    const struct target *left = a, *right = b;
+    int order = strcmp(left->job_name, right->job_name);
+    if (order == 0)
+        order = strcmp(left->url, right->url);
+    return order != 0 ? order : (int) left->service->type - (int) right->service->type;
+}
+
+const char *monitor_origin(const struct monitor *monitor) {
+    if (!monitor->check)
+        return monitor->target.parts.origin;
+    const char *site = monitor->all->provisioner.site.origin;
+    return monitor->check->ping_url ? monitor->check->ping_parts.origin : site ? site : "auto";
+}
+
+static void say(const struct monitor *monitor, enum log_level level, const char *event,
+                const char *news) {
+    bool is_own = strcmp(monitor->job->name, DAEMON_JOB_NAME) == 0;
+    log_say(level, event, is_own ? NULL : monitor->job->name, "%sheartbeat to %s: %s",
+            is_own ? "the daemon's " : "", monitor_origin(monitor), news);
+}
+
+void monitor_fail(struct monitor *monitor, enum monitor_state state, const char *error,
+                  const char *consequence, bool is_loss) {
+    struct complaints *complaints = &monitor->all->complaints;
+    if (!health_fail(&monitor->health, complaints, state, error, is_loss, clock_steady_us()))
+        return;
+    bool is_last = !is_loss && complaints->count == COMPLAINTS_PER_MINUTE;
+    CLEANUP(freep)
+    char *news =
+        xasprintf("%s; %s%s", error, consequence,
+                  is_last ? " (for other monitors in this minute, see hbcron status)" : "");
+    say(monitor, is_loss || state == MONITOR_REFUSED ? LEVEL_ERROR : LEVEL_WARNING,
+        "heartbeat.failed", news);
+}
+
+void monitor_recover(struct monitor *monitor) {
+    if (health_recover(&monitor->health))
+        say(monitor, LEVEL_INFO, "heartbeat.recovered", "it works again");
+}
+
+static void on_check_changed(struct check *check, const char *error, bool is_refusal) {
+    struct monitor *monitor = check->owner;
+    if (error)
+        monitor_fail(monitor, is_refusal ? MONITOR_REFUSED : MONITOR_RETRYING, error,
+                     "will try again", false);
+    else if (monitor->health.error && TAILQ_EMPTY(&monitor->backlog.pings))
+        monitor_recover(monitor);
+    if (check->ping_url)
+        line_wake(monitor->line);
+    else
+        line_hold(monitor);
+}
+
+void monitors_init(struct monitors *all, sd_event *loop,
+                   const struct heartbeat_callbacks *callbacks) {
+    *all = (struct monitors){
+        .http = http_new(loop),
+        .by_target.compare = compare_targets,
+        .lines.compare = line_compare,
+    };
+    outbox_init(&all->outbox, callbacks);
+    provisioner_init(&all->provisioner, all->http);
+    all->provisioner.changed = on_check_changed;
+    TAILQ_INIT(&all->list);
+    TAILQ_INIT(&all->unreleased);
+}
+
+struct monitor *monitor_find(const struct monitors *all, const struct target *target) {
+    return index_find(&all->by_target, target);
+}
+
+static struct monitor *monitor_new(struct monitors *all, struct job *job, struct target *target) {
+    struct monitor *monitor = xcalloc(1, sizeof *monitor);
+    monitor->target = *target;
+    *target = (struct target){ 0 };
+    monitor->all = all;
+    monitor->job = job_ref(job);
+    monitor->text_limit = monitor->target.service->text_limit;
+    backlog_init(&monitor->backlog, job->name);
+    (void) index_add(&all->by_target, &monitor->target);
+    TAILQ_INSERT_TAIL(&all->list, monitor, link);
+    line_join(monitor);
+    if (monitor->target.is_auto) {
+        monitor->check = xcalloc(1, sizeof *monitor->check);
+        *monitor->check = (struct check){ .job = job, .owner = monitor };
+        check_name(monitor->check, all->settings->node_name, job->name);
+    }
+    return monitor;
+}
+
+static void redefine(struct monitor *monitor, struct job *job) {
+    CLEANUP(job_unrefp) struct job *old = monitor->job;
+    monitor->job = job_ref(job);
+    monitor->target.job_name = monitor->backlog.job = job->name;
+    struct check *check = monitor->check;
+    if (check)
+        check->job = job;
+    if ((!check && !monitor->expectation) || expectation_hash(old) == expectation_hash(job))
+        return;
+    free(TAKE(monitor->expectation));
+    if (!check || (!check->ping_url && !check->is_waiting))
+        return;
+    /* A request in flight has the old schedule. */
+    provisioner_withdraw(&monitor->all->provisioner, check);
+    check->by_gap = false;
+    check->not_before_us = 0;
+    provisioner_submit(&monitor->all->provisioner, check, !TAILQ_EMPTY(&monitor->backlog.pings));
+}
+
+struct monitor *monitor_get(struct monitors *all, struct job *job, size_t place) {
+    CLEANUP(target_free) struct target target = { 0 };
+    struct cause cause;
+    if (target_of(job, place, all->settings, &target, &cause) < 0)
+        return NULL;
+    struct monitor *monitor = monitor_find(all, &target);
+    if (!monitor)
+        monitor = monitor_new(all, job, &target);
+    else if (monitor->job != job)
+        redefine(monitor, job);
+    monitor->place = place;
+    monitor->is_retired = false;
+    return monitor;
+}
+
+/* Hands back its pings. */
+static void monitor_free(struct monitor *monitor, struct pings *ret) {
+    struct monitors *all = monitor->all;
+    line_leave(monitor, ret);
+    if (monitor->check) {
+        provisioner_withdraw(&all->provisioner, monitor->check);
+        check_forget(monitor->check);
+    }
+    index_remove(&all->by_target, &monitor->target);
+    TAILQ_REMOVE(&all->list, monitor, link);
+    target_free(&monitor->target);
+    health_free(&monitor->health);
+    job_unref(monitor->job);
+    free(monitor->check);
+    free(monitor->expectation);
+    free(monitor);
+}
+
+void monitor_remove(struct monitor *monitor, struct monitor *heir) {
+    struct outbox *outbox = &monitor->all->outbox;
+    struct pings pings;
+    monitor_free(monitor, &pings);
+    for (struct ping *ping = TAILQ_FIRST(&pings), *next; ping; ping = next) {
+        next = TAILQ_NEXT(ping, in_backlog);
+        ping->waiting_since_us = LONG_AGO;
+        ping->doubts = 0;
+        if (heir)
+            line_add(heir, ping);
+        else
+            outbox_remove(outbox, ping);
+    }
+}
+
+void monitors_free(struct monitors *all) {
+    for (struct monitor *monitor; (monitor = TAILQ_FIRST(&all->list));) {
+        struct pings pings;
+        monitor_free(monitor, &pings);
+        for (struct ping *ping = TAILQ_FIRST(&pings), *next; ping; ping = next) {
+            next = TAILQ_NEXT(ping, in_backlog);
+            ping_free(ping);
+        }
+    }
+    provisioner_free(&all->provisioner);
+    http_free(all->http);
+}

@@ -1,0 +1,92 @@
+/* A monitor is one of a job's heartbeats. It exists from the first time that it is needed. Monitors
+ * with the same URL share a line, which sends their pings one at a time. */
+#pragma once
+
+#include "heartbeat/health.h"
+#include "heartbeat/provision.h"
+#include "heartbeat/queue.h"
+#include "heartbeat/service.h"
+
+/* The daemon's own heartbeat is that of a job with a name that no other can have. */
+#define DAEMON_JOB_NAME "(daemon)"
+
+/* Where a job's heartbeat leads, and so what tells monitors apart. */
+struct target {
+    const char *job_name;
+    char *url; /* filled in; for `auto`, a name that no other job's has */
+    bool is_auto;
+    struct url parts; /* zeroed for `auto` */
+    const struct service *service;
+};
+
+struct monitor {
+    struct target target;
+    struct monitors *all;
+    TAILQ_ENTRY(monitor) link;
+    struct job *job;
+    size_t place;    /* among the job's heartbeats */
+    bool is_retired; /* no longer in the configuration: it lasts while it has pings */
+
+    struct line *line;
+    struct backlog backlog;
+    struct health health;
+    size_t text_limit;
+
+    struct check *check;             /* for `auto` */
+    struct expectation *expectation; /* kept, for a service that wants it in every ping */
+};
+
+struct monitors {
+    struct outbox outbox;
+    struct http *http;
+    struct provisioner provisioner;
+    struct complaints complaints;
+    const struct settings *settings;
+
+    struct index by_target, lines;
+    TAILQ_HEAD(, monitor) list;
+    TAILQ_HEAD(, line) unreleased; /* the lines that wait for a commit */
+};
+
+/* monitor.c */
+
+int target_of(const struct job *job, size_t place, const struct settings *settings,
+              struct target *ret, struct cause *cause);
+/* Also fit for CLEANUP. */
+void target_free(struct target *target);
+
+void monitors_init(struct monitors *all, sd_event *loop,
+                   const struct heartbeat_callbacks *callbacks);
+/* The saved rows stay. */
+void monitors_free(struct monitors *all);
+
+struct monitor *monitor_find(const struct monitors *all, const struct target *target);
+/* Finds or makes it, under this definition of its job. NULL if its URL is not valid. */
+struct monitor *monitor_get(struct monitors *all, struct job *job, size_t place);
+/* Gives its pings to `heir`, or drops them if that is NULL. */
+void monitor_remove(struct monitor *monitor, struct monitor *heir);
+/* Scheme and host. */
+const char *monitor_origin(const struct monitor *monitor);
+/* Records trouble, and logs it with its `consequence` unless that would flood the log. */
+void monitor_fail(struct monitor *monitor, enum monitor_state state, const char *error,
+                  const char *consequence, bool is_loss);
+void monitor_recover(struct monitor *monitor);
+
+/* inspect.c */
+
+/* An element of heartbeat_job_status. */
+json_t *monitor_status(const struct monitors *all, const struct job *job, size_t place);
+
+/* line.c */
+
+int line_compare(const void *a, const void *b);
+void line_join(struct monitor *monitor);
+/* Hands back the monitor's pings, linked by `in_backlog`. */
+void line_leave(struct monitor *monitor, struct pings *ret);
+/* Takes over a ping that the outbox counts. */
+void line_add(struct monitor *monitor, struct ping *ping);
+/* Has the line look again at when it may send. */
+void line_wake(struct line *line);
+void line_hold(struct monitor *monitor);
+struct pace *line_pace(struct line *line);
+void lines_release(struct monitors *all);

@@ -1,0 +1,61 @@
+/* Sentry Crons. It answers 202 to everything, also to the check-ins that its rate limit drops. */
+#include "heartbeat/service.h"
+
+#include <sys/param.h>
+
+enum {
+    MARGIN_MAX_MINUTES = 40320,
+    RUNTIME_MAX_MINUTES = 10080,
+};
+
+static const char *const statuses[] = {
+    [PING_START] = "in_progress",
+    [PING_SUCCESS] = "ok",
+    [PING_FAILURE] = "error",
+};
+
+static json_t *schedule_of(const struct expectation *expectation) {
+    if (expectation->cron[0] != '\0')
+        return json_pack("{ssss}", "type", "crontab", "value", expectation->cron);
+    json_int_t minutes = howmany(expectation->gap, 60);
+    return json_pack("{sssIss}", "type", "interval", "value", minutes, "unit", "minute");
+}
+
+static json_t *config_of(const struct expectation *expectation) {
+    int64_t grace_minutes = howmany(expectation->grace, 60);
+    json_t *config = json_object();
+    json_put(config, "schedule", schedule_of(expectation));
+    json_put_text(config, "timezone", expectation->zone);
+    json_put_integer(config, "checkin_margin", MIN(grace_minutes, MARGIN_MAX_MINUTES));
+    json_put_integer(config, "max_runtime", MIN(grace_minutes, RUNTIME_MAX_MINUTES));
+    return config;
+}
+
+static void build(const struct parcel *parcel, struct request *request) {
+    const struct message *message = &parcel->message;
+    /* A POST's query is ignored. */
+    CLEANUP(freep) char *environment = url_get(request->url, "environment");
+    url_set(&request->url, "status", NULL);
+    url_set(&request->url, "check_in_id", NULL);
+
+    json_t *body = json_object();
+    json_put_text(body, "status", statuses[message->kind]);
+    /* Without an id it closes the open run, which would otherwise time out. */
+    if (!message->folded.left_run_open)
+        json_put_text(body, "check_in_id", message->run_id);
+    if (message->duration_ms >= 0)
+        json_put(body, "duration", json_real((double) message->duration_ms / 1e3));
+    json_put_text(body, "environment", environment);
+    json_put(body, "monitor_config", config_of(parcel->expectation));
+    request_post_json(request, body);
+}
+
+const struct service service_sentry = {
+    .type = HEARTBEAT_SENTRY,
+    .paths = "*/api/+([0-9])/cron/+([!/])/+([!/])",
+    .hears_starts = true,
+    .wants_expectation = true,
+    .rate = { 6, MINUTE_US },
+    .build = build,
+    .judge = verdict_of_status,
+};
