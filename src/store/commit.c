@@ -16,6 +16,8 @@
 
 enum {
     BATCH_ROWS = 16,
+    PAGE_BYTES = 4096,
+    CHECKPOINT_LEAST_PAGES = 64, /* on a disk that the log would otherwise fill */
     CHECKPOINT_PAGES = 1000,
     CHECKPOINT_URGENT_PAGES = 4000, /* even if a start has to wait for it */
     TRIM_WRITES = 4000,             /* what so many writes took is worth giving back */
@@ -61,7 +63,10 @@ static bool wants_checkpoint(const struct store *store) {
     const struct pending_run *run;
     TAILQ_FOREACH(run, &store->pending.unfinished, link)
         has_claims |= run->has_record;
-    return store->ledger.log_pages >= (has_claims ? CHECKPOINT_URGENT_PAGES : CHECKPOINT_PAGES);
+    int pages = store->ledger.log_pages;
+    return pages >= (has_claims ? CHECKPOINT_URGENT_PAGES : CHECKPOINT_PAGES) ||
+           (pages >= CHECKPOINT_LEAST_PAGES &&
+            folder_room(store->ledger.folder) < 2 * (uint64_t) pages * PAGE_BYTES);
 }
 
 static int transact(struct store *store, struct cause *cause) {
@@ -103,8 +108,7 @@ static void settle(struct store *store) {
     }
     store->newest_ping = MAX(store->newest_ping, store->written_ping);
     store->settled_mark = store->mark.identity;
-    if (store->mark.fd < 0)
-        (void) mark_open(&store->mark, store->ledger.folder, &(struct cause){ 0 });
+    (void) mark_keep_open(&store->mark, store->ledger.folder);
 }
 
 int store_commit(struct store *store, struct cause *cause) {

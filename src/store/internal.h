@@ -9,6 +9,7 @@ struct store {
     struct ledger ledger;
     struct pending pending;
     bool is_writer;
+    bool has_no_ledger;   /* the disk has been too full to make one */
     int last_error;       /* of the last commit, or of opening to write */
     int64_t newest_ping;  /* the disk holds no greater serial */
     int64_t written_ping; /* the same, once the transaction at hand succeeds */

@@ -6,6 +6,7 @@
 #include <endian.h>
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* Little-endian. */
@@ -57,14 +58,23 @@ void mark_close(struct mark_file *file) {
     file->fd = -1;
 }
 
-int mark_write(struct mark_file *file, const struct mark *mark) {
+int mark_keep_open(struct mark_file *file, const char *folder) {
+    struct stat status;
+    if (file->fd >= 0 && fstat(file->fd, &status) == 0 && status.st_nlink > 0)
+        return 0;
+    return mark_open(file, folder, &(struct cause){ 0 });
+}
+
+int mark_write(struct mark_file *file, const char *folder, const struct mark *mark) {
     struct image image = {
         .until_us = htole64((uint64_t) mark->until_us),
         .boot = htole64(mark->boot),
         .written_us = htole64((uint64_t) clock_wall_us()),
     };
     image.checksum = checksum(&image);
-    int r = write_image(file->fd, &image);
+    int r = mark_keep_open(file, folder);
+    if (r == 0)
+        r = write_image(file->fd, &image);
     if (r < 0)
         return r;
     adopt(file, &image);

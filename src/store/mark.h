@@ -13,4 +13,6 @@ struct mark_file {
 /* Makes the file if need be, and reads it. */
 int mark_open(struct mark_file *file, const char *folder, struct cause *cause);
 void mark_close(struct mark_file *file);
-int mark_write(struct mark_file *file, const struct mark *mark);
+/* Opens it again if that had failed, or it has been deleted. */
+int mark_keep_open(struct mark_file *file, const char *folder);
+int mark_write(struct mark_file *file, const char *folder, const struct mark *mark);

@@ -47,9 +47,11 @@ static int replace_corrupt(struct store *store, struct cause *cause) {
 /* Opens the ledger to write. If the disk is too full for that, it yields so, but can be read. */
 static int open_ledger(struct store *store, struct cause *cause) {
     int r = ledger_open_to_write(&store->ledger, cause);
+    store->has_no_ledger = false;
     if (means_full(r)) {
         struct cause reading;
         int read_error = ledger_open_to_read(&store->ledger, &reading);
+        store->has_no_ledger = read_error == -ENOENT;
         if (read_error < 0 && read_error != -ENOENT)
             r = cause_set(cause, means_full(read_error) ? -EIO : read_error, "%s", reading.text);
     }
@@ -127,9 +129,9 @@ bool store_has_writes(const struct store *store) {
 }
 
 int store_set_mark(struct store *store, const struct mark *mark) {
-    struct cause cause;
-    int r = store->mark.fd < 0 ? mark_open(&store->mark, store->ledger.folder, &cause) : 0;
-    return r < 0 ? r : mark_write(&store->mark, mark);
+    int r = mark_write(&store->mark, store->ledger.folder, mark);
+    /* Without cursors a restart catches up nothing, mark or no mark. */
+    return store->has_no_ledger && means_full(r) ? 0 : r;
 }
 
 struct mark store_get_mark(const struct store *store) {
@@ -156,7 +158,6 @@ int store_make_writable(struct store *store, struct cause *cause) {
                 "the ledger's files in %s were deleted or replaced; history may start afresh",
                 store->ledger.folder);
         ledger_abandon(&store->ledger);
-        mark_close(&store->mark);
         note_loss(store);
     }
     int r = store->ledger.sql.is_corrupt ? replace_corrupt(store, cause) : 0;

@@ -207,7 +207,7 @@ START_TEST(a_full_disk_can_be_read_and_is_written_once_there_is_room) {
     for (int i = 0; i < 2; i++) {
         ck_assert_int_eq(store_commit(store, &cause), -ENOSPC);
         ASSERT_CONTAINS(cause.text, "No space");
-        ck_assert_int_eq(store_set_mark(store, &(struct mark){ 5, 6 }), has_first ? 0 : -ENOSPC);
+        ck_assert_int_eq(store_set_mark(store, &(struct mark){ 5, 6 }), 0);
     }
     ck_assert_str_eq(list_jobs(store), "a=3 ");
     ck_assert_int_eq(find_summary(store, "a").recent[0], RESULT_FAILURE);
@@ -217,6 +217,29 @@ START_TEST(a_full_disk_can_be_read_and_is_written_once_there_is_room) {
     ck_assert_int_eq(store_get_mark(store).until_us, 0);
     fill_disk();
     ck_assert_int_eq(store_set_mark(store, &(struct mark){ 7, 8 }), 0);
+}
+END_TEST
+
+START_TEST(a_ledger_without_its_mark_allows_no_unrecorded_start) {
+    SKIP_UNLESS(mount_small_disk("1m"), "a mount namespace");
+    leave_ledger(CLOSED);
+    ck_assert_int_eq(unlink("state/mark"), 0);
+    fill_disk();
+    CLEANUP(store_closep) struct store *store = open_store();
+    fill_disk();
+    ck_assert_int_eq(unlink("state/mark"), 0);
+    ck_assert_int_eq(store_set_mark(store, &(struct mark){ 5, 6 }), -ENOSPC);
+}
+END_TEST
+
+START_TEST(the_log_does_not_fill_a_small_disk) {
+    SKIP_UNLESS(mount_small_disk("1m"), "a mount namespace");
+    CLEANUP(store_closep) struct store *store = open_store();
+    for (int i = 0; i < 1000; i++) {
+        put_run(store, "a", T0 + i, RESULT_SUCCESS, 100);
+        commit(store);
+    }
+    ck_assert_uint_eq(count_runs(store, ALL), 100);
 }
 END_TEST
 
@@ -268,6 +291,8 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tests, a_crash_may_come_at_each_system_call, 0, 2);
     tcase_add_loop_test(tests, a_full_disk_can_be_read_and_is_written_once_there_is_room, 0,
                         PARTING_COUNT);
+    tcase_add_test(tests, a_ledger_without_its_mark_allows_no_unrecorded_start);
+    tcase_add_test(tests, the_log_does_not_fill_a_small_disk);
     tcase_add_test(tests, output_is_shed_before_any_record);
     tcase_add_test(tests, past_the_bound_the_oldest_records_go);
     suite_add_tcase(suite, tests);

@@ -134,6 +134,17 @@ START_TEST(a_mark_holds_until_a_commit) {
 }
 END_TEST
 
+static void delete_and_set_mark(struct store *store) {
+    ck_assert_int_eq(unlink("state/mark"), 0);
+    set_mark(store);
+}
+
+START_TEST(a_deleted_mark_is_made_again) {
+    crash_after(delete_and_set_mark);
+    ck_assert_int_eq(read_mark().until_us, 77);
+}
+END_TEST
+
 START_TEST(a_torn_mark_covers_all_the_past) {
     crash_after(set_mark);
     overwrite("state/mark", _i * 8 + 1, 2);
@@ -308,6 +319,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, any_path_will_do);
     tcase_add_test(tests, the_lock_outlives_exec_and_no_child_has_it);
     tcase_add_test(tests, a_mark_holds_until_a_commit);
+    tcase_add_test(tests, a_deleted_mark_is_made_again);
     tcase_add_loop_test(tests, a_torn_mark_covers_all_the_past, 0, 4);
     ADD_TABLE_TEST(tests, a_foreign_ledger_is_refused_and_left_alone, foreign);
     tcase_add_loop_test(tests, a_corrupt_ledger_is_set_aside, 0, 13);
