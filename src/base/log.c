@@ -26,7 +26,8 @@ const char *const log_format_names[] = { "auto", "journal", "json", "text" };
 
 struct item {
     STAILQ_ENTRY(item) link;
-    json_t *entry;
+    json_t *entry; /* NULL for bytes that go to `fd` as they are */
+    int fd;
     bool has_lines;
     size_t size;
     char lines[];
@@ -34,7 +35,7 @@ struct item {
 
 static struct {
     enum log_level level;
-    _Atomic enum log_format format;
+    _Atomic enum log_format format; /* auto until it is configured */
     bool started;
     int relief_fd;
     atomic_size_t writes; /* shows that the reader is alive */
@@ -45,7 +46,7 @@ static struct {
     size_t bytes, dropped;
     bool congested;
 } logger = {
-    .level = LEVEL_INFO,
+    .level = LEVEL_WARNING,
     .mutex = PTHREAD_MUTEX_INITIALIZER,
     .work = PTHREAD_COND_INITIALIZER,
     .idle = PTHREAD_COND_INITIALIZER,
@@ -72,7 +73,8 @@ json_t *log_entry(enum log_level level, const char *event, const char *message) 
 
 /* A reader that has gone away is no reason to stop running jobs. */
 static void write_out(struct buffer *out) {
-    (void) write_all(STDOUT_FILENO, out->data, out->size);
+    (void) write_all(logger.format == LOG_FORMAT_AUTO ? STDERR_FILENO : STDOUT_FILENO, out->data,
+                     out->size);
     buffer_drop_front(out, out->size);
     logger.writes++;
 }
@@ -84,6 +86,11 @@ static void render(json_t *entry, struct buffer *out) {
 }
 
 static void render_item(const struct item *item, struct buffer *out) {
+    if (!item->entry) {
+        write_out(out);
+        (void) write_all(item->fd, item->lines, item->size);
+        return;
+    }
     if (!item->has_lines) {
         render(item->entry, out);
         return;
@@ -143,44 +150,48 @@ static void *write_forever(UNUSED void *unused) {
     return NULL;
 }
 
-static void say_plainly(const json_t *entry) {
-    CLEANUP(buffer_free) struct buffer out = { 0 };
-    buffer_add_text(&out, "hbcron: ");
-    log_format_message(entry, &out);
-    buffer_add_text(&out, "\n");
-    (void) write_all(STDERR_FILENO, out.data, out.size);
-}
-
-static void submit(json_t *taken, const char *lines, size_t size) {
-    CLEANUP(json_decrefp) json_t *entry = taken;
-    if (!log_wants(log_entry_level(entry)))
-        return;
+static void submit(const struct item *model, const char *bytes) {
+    CLEANUP(freep) struct item *item = xmalloc(sizeof *item + model->size + 1);
+    *item = *model;
+    *(char *) mempcpy(item->lines, bytes, item->size) = '\n';
     if (!logger.started) {
-        if (!lines)
-            say_plainly(entry);
+        CLEANUP(buffer_free) struct buffer out = { 0 };
+        render_item(item, &out);
+        write_out(&out);
+        json_decref(item->entry);
         return;
     }
     pthread_mutex_lock(&logger.mutex);
     /* Output leaves room for what hbcron itself has to say. */
-    if (logger.bytes < (lines ? FULL_BYTES / 2 : FULL_BYTES)) {
-        struct item *item = xmalloc(sizeof *item + size + 1);
-        *item = (struct item){ .entry = TAKE(entry), .has_lines = lines, .size = size };
-        *(char *) mempcpy(item->lines, lines ? lines : "", size) = '\n';
-        STAILQ_INSERT_TAIL(&logger.queue, item, link);
-        logger.bytes += ENTRY_BYTES + size;
+    if (logger.bytes < (item->size > 0 ? FULL_BYTES / 2 : FULL_BYTES)) {
+        logger.bytes += ENTRY_BYTES + item->size;
         logger.congested |= logger.bytes >= CONGESTED_BYTES;
+        STAILQ_INSERT_TAIL(&logger.queue, item, link);
+        item = NULL;
     } else {
         logger.dropped++;
+        json_decref(item->entry);
     }
     pthread_mutex_unlock(&logger.mutex);
 }
 
+static void submit_entry(const struct item *model, const char *bytes) {
+    if (log_wants(log_entry_level(model->entry)))
+        submit(model, bytes);
+    else
+        json_decref(model->entry);
+}
+
 void log_write(json_t *entry) {
-    submit(entry, NULL, 0);
+    submit_entry(&(struct item){ .entry = entry }, "");
 }
 
 void log_write_lines(json_t *entry, const char *lines, size_t size) {
-    submit(entry, lines, size);
+    submit_entry(&(struct item){ .entry = entry, .has_lines = true, .size = size }, lines);
+}
+
+void log_write_raw(int fd, const char *bytes, size_t size) {
+    submit(&(struct item){ .fd = fd, .size = size }, bytes);
 }
 
 void log_say(enum log_level level, const char *event, const char *job, const char *format, ...) {
@@ -221,7 +232,7 @@ bool log_congested(void) {
     return congested;
 }
 
-void log_drain(void) {
+void log_drain(bool is_patient) {
     log_flush();
     pthread_mutex_lock(&logger.mutex);
     while (logger.bytes > 0) {
@@ -230,7 +241,7 @@ void log_drain(void) {
         (void) clock_gettime(CLOCK_MONOTONIC, &deadline);
         deadline.tv_sec++;
         int r = pthread_cond_clockwait(&logger.idle, &logger.mutex, CLOCK_MONOTONIC, &deadline);
-        if (r == ETIMEDOUT && writes == logger.writes)
+        if (r == ETIMEDOUT && !is_patient && writes == logger.writes)
             break;
     }
     pthread_mutex_unlock(&logger.mutex);

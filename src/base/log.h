@@ -1,6 +1,6 @@
-/* The log. An entry is a JSON object, whatever format it is written in. Until log_start, entries
- * go straight to standard error as plain messages, as a command's should. After it, a thread
- * writes them, so that no reader can hold up the loop. */
+/* The log. An entry is a JSON object, whatever format it is written in. Until log_configure,
+ * warnings and errors go to standard error as plain messages, as a command's should. After
+ * log_start a thread does the writing, so that no reader can hold up the loop. */
 #pragma once
 
 #include "base/json.h"
@@ -33,6 +33,8 @@ void log_say(enum log_level level, const char *event, const char *job, const cha
     PRINTF_LIKE(4, 5);
 /* Writes an entry for each line of `lines`: `entry`, which it takes over, with msg and line set. */
 void log_write_lines(json_t *entry, const char *lines, size_t size);
+/* Writes the bytes as they are, in their turn among the entries. */
+void log_write_raw(int fd, const char *bytes, size_t size);
 
 /* Starts the writer; signals must be blocked by now. Yields an eventfd that becomes readable when
  * congestion ends. */
@@ -41,5 +43,5 @@ int log_start(void);
 void log_flush(void);
 /* Whether the reader is so far behind that jobs' output should wait in its pipes. */
 bool log_congested(void);
-/* Waits until all is written, or the reader has taken nothing for a second. */
-void log_drain(void);
+/* Waits until all is written or, unless patient, the reader has taken nothing for a second. */
+void log_drain(bool is_patient);

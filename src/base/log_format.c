@@ -86,6 +86,10 @@ void log_format_entry(enum log_format format, json_t *entry, struct buffer *out)
         add_text(entry, out);
         break;
     case LOG_FORMAT_AUTO:
+        buffer_add_text(out, "hbcron: ");
+        log_format_message(entry, out);
+        buffer_add_text(out, "\n");
+        break;
     case LOG_FORMAT_JSON:
         json_add_line(out, entry);
         break;

@@ -9,5 +9,6 @@ enum log_level log_entry_level(const json_t *entry);
 
 /* Adds "job: message", fit for a terminal. */
 void log_format_message(const json_t *entry, struct buffer *out);
-/* Adds the entry's line. The journal is sent to directly, which may block. */
+/* Adds the entry's line; for auto, a plain message. The journal is sent to directly, which may
+ * block. */
 void log_format_entry(enum log_format format, json_t *entry, struct buffer *out);

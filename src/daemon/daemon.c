@@ -1,0 +1,102 @@
+/* The daemon's life, from taking the state folder to the last line of its log. */
+#include "daemon/internal.h"
+
+#include "base/duration.h"
+#include "daemon/signals.h"
+#include "daemon/socket.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <systemd/sd-daemon.h>
+#include <unistd.h>
+
+#define LAST_PINGS_US (5 * SECOND_US)
+
+static int on_signal(UNUSED sd_event_source *source, const struct signalfd_siginfo *signal,
+                     void *context) {
+    struct daemon *daemon = context;
+    if (signal->ssi_signo == SIGHUP) {
+        daemon_reload(daemon);
+        return 0;
+    }
+    if (daemon->is_stopping) {
+        daemon->stop_by_us = 0;
+        return 0;
+    }
+    int64_t timeout_us = engine_config(daemon->engine)->settings.shutdown_timeout_us;
+    daemon->is_stopping = true;
+    daemon->stop_by_us = time_after(clock_steady_us(), timeout_us);
+    scheduler_drain(engine_scheduler(daemon->engine), engine_now());
+    log_say(LEVEL_INFO, "daemon.stopping", NULL, "stopping on SIG%s; shutdown_timeout is %s",
+            sigabbrev_np((int) signal->ssi_signo), duration_format(timeout_us).text);
+    return 0;
+}
+
+/* Asking systemd for time as we go makes its stop timeout follow ours, whatever ours is. */
+static void tell_still_stopping(size_t running) {
+    (void) sd_notifyf(0,
+                      "STOPPING=1\nEXTEND_TIMEOUT_USEC=%" PRId64 "\nSTATUS=waiting for %zu to end",
+                      MINUTE_US, running);
+}
+
+static int take_state(struct daemon *daemon, struct cause *cause) {
+    bool is_daemon;
+    int fd = socket_connect_or_lock(daemon->setup.state_dir, &is_daemon, cause);
+    if (fd < 0)
+        return fd;
+    daemon->lock_fd = fd;
+    if (is_daemon)
+        return cause_set(cause, -EBUSY, "another daemon is already running on %s",
+                         daemon->setup.state_dir);
+    return socket_listen(daemon->setup.state_dir, cause);
+}
+
+static int start(struct daemon *daemon, struct cause *cause) {
+    CLEANUP(config_freep) struct config *config = config_load(daemon->setup.sources, NULL);
+    log_configure(config->settings.log_format, config->settings.log_level);
+    log_problems(config);
+    if (config->settings_are_faulty)
+        return cause_set(cause, -EINVAL, "the settings are faulty");
+    int r = take_state(daemon, cause);
+    if (r < 0)
+        return r;
+    if ((r = sd_event_new(&daemon->loop)) < 0 ||
+        (r = signals_watch(daemon->loop, on_signal, daemon)) < 0 ||
+        (r = sd_event_set_watchdog(daemon->loop, true)) < 0)
+        return cause_set(cause, r, "cannot set up the event loop: %s", strerror(-r));
+    struct engine_setup setup = { .loop = daemon->loop, .state_dir = daemon->setup.state_dir };
+    return engine_new(&setup, TAKE(config), &daemon->engine, cause);
+}
+
+static void serve(struct daemon *daemon) {
+    daemon_apply_config(daemon);
+    json_t *entry = log_entry(LEVEL_INFO, "daemon.started", "hbcron " VERSION " is scheduling");
+    json_put_integer(entry, "pid", getpid());
+    log_write(entry);
+    while (!daemon->is_stopping)
+        engine_step(daemon->engine, NEVER);
+
+    tell_still_stopping(0);
+    engine_wind_down(daemon->engine, &daemon->stop_by_us, tell_still_stopping);
+    daemon->stop_by_us = clock_steady_us() + LAST_PINGS_US;
+    engine_flush(daemon->engine, &daemon->stop_by_us);
+}
+
+int daemon_run(const struct daemon_setup *setup) {
+    struct daemon daemon = { .setup = *setup, .lock_fd = -1, .started_us = clock_wall_us() };
+    struct cause cause;
+    signals_block();
+    int r = start(&daemon, &cause);
+    if (r >= 0)
+        serve(&daemon);
+    engine_free(daemon.engine);
+    sd_event_unref(daemon.loop);
+    if (r >= 0)
+        log_say(LEVEL_INFO, "daemon.stopped", NULL, "stopped");
+    else
+        log_say(LEVEL_ERROR, "daemon.failed", NULL, "cannot start: %s", cause.text);
+    log_drain(false);
+    return r >= 0 || r == -EINTR ? EXIT_SUCCESS : EXIT_FAILURE;
+}

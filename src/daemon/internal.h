@@ -1,0 +1,28 @@
+/* What the daemon's files share. */
+#pragma once
+
+#include "base/clock.h"
+#include "daemon/daemon.h"
+#include "engine/engine.h"
+
+struct daemon {
+    struct daemon_setup setup;
+    sd_event *loop;
+    struct engine *engine;
+    int lock_fd;
+    int64_t started_us;
+
+    struct control *control;
+    struct watcher *watcher;
+    struct endpoints *endpoints;
+    struct upgrade *upgrade;
+
+    bool is_stopping;
+    int64_t stop_by_us; /* steady time, for the wait at hand */
+};
+
+/* reload.c */
+void log_problems(const struct config *config);
+/* Brings the log, the watcher and the endpoints in line with the engine's configuration. */
+void daemon_apply_config(struct daemon *daemon);
+void daemon_reload(struct daemon *daemon);

@@ -1,0 +1,89 @@
+/* Carries each of the scheduler's actions to where it belongs. */
+#include "engine/internal.h"
+
+const int64_t lateness_bounds_us[] = {
+    MILLISECOND_US,       5 * MILLISECOND_US,    25 * MILLISECOND_US, 100 * MILLISECOND_US,
+    500 * MILLISECOND_US, 2500 * MILLISECOND_US, 10 * SECOND_US,      MINUTE_US,
+};
+
+static struct event event_of(const struct engine *engine, const struct action *action) {
+    struct event event = { .kind = action->event, .run = action->run, .job = action->job };
+    event.output = engine_output(engine, action->run->id, &event.output_size);
+    return event;
+}
+
+static void tell_listener(const struct engine *engine, const struct event *event) {
+    if (engine->setup.listener.on_event)
+        engine->setup.listener.on_event(engine->setup.listener.context, event);
+}
+
+static void report(struct engine *engine, const struct event *event) {
+    if (event->kind == EVENT_NONE)
+        return;
+    heartbeat_report(engine->heartbeat, event);
+    if (event->run->phase == PHASE_FINISHED) {
+        *APPEND(engine->pending.results, engine->pending.result_count) = event_to_json(event);
+        return;
+    }
+    log_write(event_to_json(event));
+    tell_listener(engine, event);
+}
+
+static void record(struct engine *engine, const struct action *action) {
+    if (action->state)
+        store_put_job(engine->store, action->name, action->state);
+    if (action->run) {
+        struct event event = event_of(engine, action);
+        store_put_run(engine->store, action->run, event.output, event.output_size,
+                      action->job->options->keep_runs);
+        report(engine, &event);
+    }
+    commit_want(engine, URGENCY_SOON);
+}
+
+static void count_lateness(struct lateness *lateness, int64_t late_us) {
+    for (size_t i = 0; i < LATENESS_BUCKETS; i++)
+        lateness->at_most[i] += late_us <= lateness_bounds_us[i];
+    lateness->count++;
+    lateness->sum_us += late_us;
+}
+
+static void spawn(struct engine *engine, const struct action *action) {
+    struct event event = event_of(engine, action);
+    if (event_begins_run(&event) && action->run->trigger == TRIGGER_SCHEDULE)
+        count_lateness(&engine->lateness, clock_wall_us() - action->run->due_us);
+    children_spawn(engine, action);
+    report(engine, &event);
+}
+
+static void release(struct engine *engine, const struct action *action) {
+    struct event event = event_of(engine, action);
+    event.kind = action->run->result == RESULT_MISSED ? EVENT_MISSED : EVENT_FINISHED;
+    tell_listener(engine, &event);
+    trace_drop(engine, action->run->id);
+}
+
+void engine_perform(void *context, const struct action *action) {
+    struct engine *engine = context;
+    switch (action->kind) {
+    case ACTION_RECORD:
+        record(engine, action);
+        break;
+    case ACTION_CLAIM:
+        record(engine, action);
+        commit_await(engine, action->run);
+        break;
+    case ACTION_SPAWN:
+        spawn(engine, action);
+        break;
+    case ACTION_STOP:
+        children_stop(engine, action);
+        break;
+    case ACTION_RELEASE:
+        release(engine, action);
+        break;
+    case ACTION_NOTICE:
+        log_say(LEVEL_WARNING, "clock.changed", NULL, "%s", action->text);
+        break;
+    }
+}

@@ -1,0 +1,112 @@
+/* A turn of the loop, and its one timer. */
+#include "engine/internal.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/param.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+/* So near a start, nothing that can wait is begun. */
+#define NEAR_US (25 * MILLISECOND_US)
+#define PING_DELAY_US SECOND_US
+
+struct moment engine_now(void) {
+    return (struct moment){ .wall_us = clock_wall_us(), .steady_us = clock_steady_us() };
+}
+
+/* A read also fails, with ECANCELED, when the clock was set or the machine woke. Either way it is
+ * time to look at the clock. */
+static int on_timer(UNUSED sd_event_source *source, int fd, UNUSED uint32_t events, void *context) {
+    struct engine *engine = context;
+    uint64_t count;
+    engine->timer_has_fired = read(fd, &count, sizeof count) > 0 || errno == ECANCELED;
+    engine->timer_us = 0;
+    return 0;
+}
+
+static int on_relief(UNUSED sd_event_source *source, int fd, UNUSED uint32_t events,
+                     UNUSED void *context) {
+    (void) eventfd_read(fd, &(eventfd_t){ 0 });
+    return 0;
+}
+
+int loop_open(struct engine *engine) {
+    engine->timer_fd = timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC | TFD_NONBLOCK);
+    if (engine->timer_fd < 0)
+        return -errno;
+    sd_event *loop = engine->setup.loop;
+    int r =
+        sd_event_add_io(loop, &engine->timer_source, engine->timer_fd, EPOLLIN, on_timer, engine);
+    if (r < 0)
+        return r;
+    int relief_fd = log_start();
+    if (relief_fd < 0)
+        return relief_fd;
+    return sd_event_add_io(loop, &engine->relief_source, relief_fd, EPOLLIN, on_relief, NULL);
+}
+
+/* Yields false if the clock was set meanwhile. Even for NEVER it stays armed, to notice that. */
+static bool set_timer(struct engine *engine, int64_t wall_us) {
+    if (wall_us == engine->timer_us)
+        return true;
+    engine->timer_us = wall_us;
+    struct itimerspec when = {
+        .it_value = { .tv_sec = (time_t) (wall_us / SECOND_US),
+                      .tv_nsec = (long) (wall_us % SECOND_US) * 1000 },
+    };
+    return timerfd_settime(engine->timer_fd, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET, &when,
+                           NULL) == 0 ||
+           errno != ECANCELED;
+}
+
+static bool start_is_near(const struct engine *engine, struct moment now) {
+    return scheduler_next_start(engine->scheduler) <= now.wall_us + NEAR_US;
+}
+
+/* How long the loop may wait for an event, besides the timer's. */
+static int64_t patience_us(struct engine *engine, int64_t until_us) {
+    struct moment now = engine_now();
+    int64_t tick_us = scheduler_next_tick(engine->scheduler);
+    if (tick_us <= now.wall_us || !set_timer(engine, tick_us))
+        return 0;
+    int64_t commit_us = commit_time(engine, true, start_is_near(engine, now));
+    until_us = MIN(until_us, commit_us);
+    return until_us == NEVER ? NEVER : MAX(0, until_us - now.steady_us);
+}
+
+/* Pings wait for their results to be durable and, within reason, for a burst of starts to end. */
+static void release_pings(struct engine *engine, struct moment now) {
+    if (engine->pending.result_count > 0 ||
+        (start_is_near(engine, now) && now.steady_us < engine->pings_released_us + PING_DELAY_US))
+        return;
+    engine->pings_released_us = now.steady_us;
+    heartbeat_release(engine->heartbeat);
+}
+
+void engine_step(struct engine *engine, int64_t until_us) {
+    int64_t wait_us = patience_us(engine, until_us);
+    log_flush();
+    int r = sd_event_run(engine->setup.loop, wait_us == NEVER ? UINT64_MAX : (uint64_t) wait_us);
+    if (r < 0) {
+        log_say(LEVEL_ERROR, "daemon.failed", NULL, "the event loop failed: %s", strerror(-r));
+        log_drain(false);
+        abort();
+    }
+    /* A job that ended while we were held up must not be taken for an overlap. */
+    if (engine->timer_has_fired)
+        processes_reap(engine->processes);
+    engine->timer_has_fired = false;
+
+    struct moment now = engine_now();
+    scheduler_tick(engine->scheduler, now);
+    if (commit_time(engine, r == 0, start_is_near(engine, now)) <= now.steady_us)
+        commit_now(engine);
+    release_pings(engine, now);
+    children_hold_output(engine);
+    if (scheduler_clock_is_wrong(engine->scheduler) != engine->clock_was_wrong)
+        engine_tell_trouble(engine);
+}
