@@ -1,5 +1,7 @@
 #include "cli/cli.h"
 
+#include "daemon/status.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,15 +39,8 @@ int cli_misuse(const struct invocation *invocation, const char *format, ...) {
 }
 
 int cli_no_such_job(const struct config *config, const char *name) {
-    if (strings_contain(&config->faulty_jobs, name))
-        return cli_fail("job '%s' is faulty; 'hbcron check' says why", name);
-    struct suggestion suggestion = { .typed = name };
-    for (size_t i = 0; i < config->job_count; i++)
-        suggestion_offer(&suggestion, config->jobs[i]->name);
-    if (suggestion.best)
-        return cli_fail("there is no job '%s'; did you mean '%s'?", name, suggestion.best);
-    return cli_fail("there is no job '%s'; 'hbcron check' lists the jobs%s", name,
-                    config->error_count > 0 ? " and the errors in their files" : "");
+    CLEANUP(freep) char *why = status_why_no_job(config, name);
+    return cli_fail("%s", why);
 }
 
 char *cli_state_dir(const struct invocation *invocation) {

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -45,6 +46,17 @@ void table_cell(struct table *table, enum colour colour, const char *format, ...
     cell_add(APPEND(table->cells, table->cell_count), colour, text);
 }
 
+void table_cut_cell(struct table *table, enum colour colour, const char *text, size_t width) {
+    size_t characters = 0, kept = 0;
+    for (size_t i = 0; text[i] != '\0'; i++)
+        if ((text[i] & 0xc0) != 0x80 && ++characters == width)
+            kept = i;
+    if (characters <= width)
+        table_cell(table, colour, "%s", text);
+    else
+        table_cell(table, colour, "%.*s%s", (int) kept, text, width > 0 ? "…" : "");
+}
+
 void table_extend(struct table *table, enum colour colour, const char *text) {
     cell_add(&table->cells[table->cell_count - 1], colour, text);
 }
@@ -79,6 +91,12 @@ void table_print(struct table *table) {
     }
     free(table->cells);
     *table = (struct table){ 0 };
+}
+
+size_t terminal_width(void) {
+    struct winsize window = { 0 };
+    (void) ioctl(STDOUT_FILENO, TIOCGWINSZ, &window);
+    return MAX(80, (size_t) window.ws_col);
 }
 
 void print_line(enum colour colour, const char *format, ...) {

@@ -20,6 +20,8 @@ struct table {
 
 /* Begins the next cell, row by row. */
 void table_cell(struct table *table, enum colour colour, const char *format, ...) PRINTF_LIKE(3, 4);
+/* A cell of at most `width` characters. */
+void table_cut_cell(struct table *table, enum colour colour, const char *text, size_t width);
 /* Adds to the last cell. */
 void table_extend(struct table *table, enum colour colour, const char *text);
 /* A row of headings, up to NULL, which also sets the number of columns. */
@@ -27,5 +29,7 @@ void table_headings(struct table *table, ...) __attribute__((sentinel));
 /* Prints to standard output, and empties the table. */
 void table_print(struct table *table);
 
+/* The terminal's columns, and at least 80. */
+size_t terminal_width(void);
 /* One line on standard output, escaped and coloured likewise. */
 void print_line(enum colour colour, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -1,11 +1,12 @@
 /* The daemon's life, from taking the state folder to the last line of its log. */
-#include "daemon/internal.h"
+#include "daemon/control.h"
 
 #include "base/duration.h"
 #include "daemon/signals.h"
 #include "daemon/socket.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,7 +29,7 @@ static int on_signal(UNUSED sd_event_source *source, const struct signalfd_sigin
     int64_t timeout_us = engine_config(daemon->engine)->settings.shutdown_timeout_us;
     daemon->is_stopping = true;
     daemon->stop_by_us = time_after(clock_steady_us(), timeout_us);
-    scheduler_drain(engine_scheduler(daemon->engine), engine_now());
+    engine_drain(daemon->engine);
     log_say(LEVEL_INFO, "daemon.stopping", NULL, "stopping on SIG%s; shutdown_timeout is %s",
             sigabbrev_np((int) signal->ssi_signo), duration_format(timeout_us).text);
     return 0;
@@ -41,7 +42,13 @@ static void tell_still_stopping(size_t running) {
                       MINUTE_US, running);
 }
 
-static int take_state(struct daemon *daemon, struct cause *cause) {
+static int take_state(struct daemon *daemon, const json_t *handed, struct cause *cause) {
+    if (handed) {
+        daemon->started_us = json_get_integer(handed, "started_us");
+        daemon->lock_fd = (int) json_get_integer(handed, "lock_fd");
+        (void) fcntl(daemon->lock_fd, F_SETFD, FD_CLOEXEC);
+        return 0;
+    }
     bool is_daemon;
     int fd = socket_connect_or_lock(daemon->setup.state_dir, &is_daemon, cause);
     if (fd < 0)
@@ -50,33 +57,51 @@ static int take_state(struct daemon *daemon, struct cause *cause) {
     if (is_daemon)
         return cause_set(cause, -EBUSY, "another daemon is already running on %s",
                          daemon->setup.state_dir);
-    return socket_listen(daemon->setup.state_dir, cause);
+    return 0;
 }
 
-static int start(struct daemon *daemon, struct cause *cause) {
+static int open_parts(struct daemon *daemon, const json_t *handed, struct cause *cause) {
     CLEANUP(config_freep) struct config *config = config_load(daemon->setup.sources, NULL);
     log_configure(config->settings.log_format, config->settings.log_level);
     log_problems(config);
     if (config->settings_are_faulty)
         return cause_set(cause, -EINVAL, "the settings are faulty");
-    int r = take_state(daemon, cause);
+    int r = take_state(daemon, handed, cause);
+    if (r >= 0)
+        r = signals_new_loop(on_signal, daemon, &daemon->loop, cause);
+    if (r >= 0)
+        r = control_new(daemon, json_object_get(handed, "control"), &daemon->control, cause);
     if (r < 0)
         return r;
-    if ((r = sd_event_new(&daemon->loop)) < 0 ||
-        (r = signals_watch(daemon->loop, on_signal, daemon)) < 0 ||
-        (r = sd_event_set_watchdog(daemon->loop, true)) < 0)
-        return cause_set(cause, r, "cannot set up the event loop: %s", strerror(-r));
-    struct engine_setup setup = { .loop = daemon->loop, .state_dir = daemon->setup.state_dir };
+    (void) sd_event_set_watchdog(daemon->loop, true);
+    struct engine_setup setup = {
+        .loop = daemon->loop,
+        .state_dir = daemon->setup.state_dir,
+        .handed = json_object_get(handed, "engine"),
+        .listener = request_listener(daemon),
+    };
     return engine_new(&setup, TAKE(config), &daemon->engine, cause);
 }
 
-static void serve(struct daemon *daemon) {
+static int start(struct daemon *daemon, struct cause *cause) {
+    CLEANUP(json_decrefp) json_t *handed = NULL;
+    int r = upgrade_receive(&handed, cause);
+    if (r >= 0)
+        r = open_parts(daemon, handed, cause);
+    if (r < 0)
+        return r;
     daemon_apply_config(daemon);
     json_t *entry = log_entry(LEVEL_INFO, "daemon.started", "hbcron " VERSION " is scheduling");
     json_put_integer(entry, "pid", getpid());
     log_write(entry);
-    while (!daemon->is_stopping)
-        engine_step(daemon->engine, NEVER);
+    if (handed)
+        upgrade_announce(daemon);
+    return 0;
+}
+
+static void serve(struct daemon *daemon) {
+    for (int64_t until_us = NEVER; !daemon->is_stopping; until_us = upgrade_advance(daemon))
+        engine_step(daemon->engine, until_us);
 
     tell_still_stopping(0);
     engine_wind_down(daemon->engine, &daemon->stop_by_us, tell_still_stopping);
@@ -85,6 +110,8 @@ static void serve(struct daemon *daemon) {
 }
 
 int daemon_run(const struct daemon_setup *setup) {
+    if (upgrade_check_is_asked())
+        return upgrade_check(setup);
     struct daemon daemon = { .setup = *setup, .lock_fd = -1, .started_us = clock_wall_us() };
     struct cause cause;
     signals_block();
@@ -92,6 +119,7 @@ int daemon_run(const struct daemon_setup *setup) {
     if (r >= 0)
         serve(&daemon);
     engine_free(daemon.engine);
+    control_free(daemon.control);
     sd_event_unref(daemon.loop);
     if (r >= 0)
         log_say(LEVEL_INFO, "daemon.stopped", NULL, "stopped");

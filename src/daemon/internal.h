@@ -26,3 +26,15 @@ void log_problems(const struct config *config);
 /* Brings the log, the watcher and the endpoints in line with the engine's configuration. */
 void daemon_apply_config(struct daemon *daemon);
 void daemon_reload(struct daemon *daemon);
+
+/* upgrade.c, in the old program */
+void upgrade_begin(struct daemon *daemon);
+/* Between steps: executes the new program if the time has come. Yields the steady time by which it
+ * must be called again. */
+int64_t upgrade_advance(struct daemon *daemon);
+/* In the new one, run beside the old: says whether it could take over, and yields the status. */
+bool upgrade_check_is_asked(void);
+int upgrade_check(const struct daemon_setup *setup);
+/* In the new one, for good. `*ret` is NULL at an ordinary start. */
+int upgrade_receive(json_t **ret, struct cause *cause);
+void upgrade_announce(struct daemon *daemon);

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 
 #include <signal.h>
+#include <string.h>
 
 static const int watched[] = { SIGHUP, SIGINT, SIGTERM };
 
@@ -16,9 +17,10 @@ void signals_block(void) {
     (void) signal(SIGXFSZ, SIG_IGN);
 }
 
-int signals_watch(sd_event *loop, sd_event_signal_handler_t handler, void *context) {
-    int r = 0;
+int signals_new_loop(sd_event_signal_handler_t handler, void *context, sd_event **ret,
+                     struct cause *cause) {
+    int r = sd_event_new(ret);
     for (size_t i = 0; i < COUNT_OF(watched) && r >= 0; i++)
-        r = sd_event_add_signal(loop, NULL, watched[i], handler, context);
-    return r;
+        r = sd_event_add_signal(*ret, NULL, watched[i], handler, context);
+    return r < 0 ? cause_set(cause, r, "cannot make the event loop: %s", strerror(-r)) : 0;
 }

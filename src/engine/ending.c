@@ -27,11 +27,14 @@ static void step_with_news(struct engine *engine, int64_t until_us, struct news 
     engine_step(engine, news->tell ? MIN(until_us, news->next_us) : until_us);
 }
 
+void engine_drain(struct engine *engine) {
+    scheduler_drain(engine->scheduler, engine_now());
+}
+
 void engine_wind_down(struct engine *engine, const int64_t *until_us,
                       void (*on_wait)(size_t running)) {
     struct news news = { .tell = on_wait };
-    scheduler_drain(engine->scheduler, engine_now());
-    heartbeat_hurry(engine->heartbeat);
+    engine_drain(engine);
     while ((has_runs(engine) || processes_count(engine->processes) > 0) &&
            clock_steady_us() < *until_us)
         step_with_news(engine, *until_us, &news);

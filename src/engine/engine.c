@@ -221,7 +221,7 @@ void engine_free(struct engine *engine) {
     dismantle(engine);
 }
 
-struct scheduler *engine_scheduler(const struct engine *engine) {
+const struct scheduler *engine_scheduler(const struct engine *engine) {
     return engine->scheduler;
 }
 

@@ -42,10 +42,15 @@ void engine_reconfigure(struct engine *engine, struct config *config);
 /* Waits for one event of the loop, or until the steady time `until_us`, and does what follows. */
 void engine_step(struct engine *engine, int64_t until_us);
 
-/* For requests; whatever they cause happens in the step at hand. */
-struct scheduler *engine_scheduler(const struct engine *engine);
-struct moment engine_now(void);
+/* Requests. What they cause happens in the step at hand, or the next. */
+int engine_run(struct engine *engine, const struct run_request *request, sd_id128_t *ret,
+               struct cause *cause);
+/* Until a wall time or NEVER; 0 resumes. It is durable once this returns 0. */
+int engine_pause(struct engine *engine, const char *name, int64_t until_us, struct cause *cause);
+/* Yields how many runs it ends. */
+int engine_kill(struct engine *engine, const char *name);
 
+const struct scheduler *engine_scheduler(const struct engine *engine);
 const struct config *engine_config(const struct engine *engine);
 struct store *engine_store(const struct engine *engine);
 struct heartbeat *engine_heartbeat(const struct engine *engine);
@@ -55,7 +60,9 @@ const char *engine_output(const struct engine *engine, sd_id128_t run_id, size_t
 /* Why the ledger cannot be written; NULL if it can. */
 const char *engine_ledger_error(const struct engine *engine);
 
-/* Starts nothing more and waits for running jobs until the steady time `*until_us`, which a signal
+/* Starts no more runs. */
+void engine_drain(struct engine *engine);
+/* Drains, and waits for running jobs until the steady time `*until_us`, which a signal
  * may bring forward meanwhile. Then stops those that remain. `on_wait` may be NULL; it is told how
  * many there are, every few seconds. */
 void engine_wind_down(struct engine *engine, const int64_t *until_us,

@@ -58,6 +58,7 @@ struct engine {
 void engine_tell_trouble(struct engine *engine);
 
 /* loop.c */
+struct moment engine_now(void);
 int loop_open(struct engine *engine);
 
 /* actions.c */

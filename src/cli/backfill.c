@@ -1,0 +1,184 @@
+/* Runs the occurrences of a span that have not succeeded, oldest first, one at a time. */
+#include "base/clock.h"
+#include "cli/commands.h"
+#include "cli/ledger.h"
+#include "cli/runner.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+enum {
+    OCCURRENCES_MAX = 100000, /* more is surely a slip in a date */
+};
+
+struct plan {
+    const struct job *job;
+    int64_t from, to;
+    int64_t *instants; /* ascending */
+    bool *is_settled;  /* it has succeeded, or its run is unfinished */
+    size_t count;
+    int64_t pruned_through;
+};
+
+static void plan_free(struct plan *plan) {
+    free(plan->instants);
+    free(plan->is_settled);
+}
+
+static int read_time(const struct invocation *invocation, const struct plan *plan, const char *flag,
+                     int64_t *ret) {
+    const char *text = cli_flag(invocation, flag);
+    struct cause cause;
+    if (!text)
+        return cli_misuse(invocation, "backfill needs --%s", flag);
+    if (zone_parse_time(plan->job->options->zone, text, ret, &cause) < 0)
+        return cli_misuse(invocation, "--%s: %s", flag, cause.text);
+    return 0;
+}
+
+static int list_instants(const struct invocation *invocation, struct plan *plan) {
+    int status = read_time(invocation, plan, "from", &plan->from);
+    if (status == 0)
+        status = read_time(invocation, plan, "to", &plan->to);
+    if (status != 0)
+        return status;
+    if (plan->to < plan->from)
+        return cli_misuse(invocation, "--to is before --from");
+    int64_t now = clock_wall_us() / SECOND_US, last = MIN(plan->to, now);
+    for (int64_t next = plan->from - 1;
+         schedule_next(plan->job->schedule, plan->job->options->zone, next, &next) == 0 &&
+         next <= last;) {
+        if (plan->count == OCCURRENCES_MAX)
+            return cli_fail("that span has more than %d occurrences", OCCURRENCES_MAX);
+        *APPEND(plan->instants, plan->count) = next;
+    }
+    plan->is_settled = xcalloc(plan->count, sizeof *plan->is_settled);
+    return 0;
+}
+
+static int compare_instants(const void *a, const void *b) {
+    const int64_t *left = a, *right = b;
+    return (*left > *right) - (*left < *right);
+}
+
+static void note_run(void *context, const struct stored_run *stored) {
+    const struct plan *plan = context;
+    const struct run_record *run = &stored->record;
+    bool is_of_occurrence = run->trigger == TRIGGER_SCHEDULE || run->trigger == TRIGGER_CATCH_UP ||
+                            run->trigger == TRIGGER_BACKFILL;
+    const int64_t *instant =
+        bsearch(&run->scheduled, plan->instants, plan->count, sizeof *instant, compare_instants);
+    if (instant && is_of_occurrence &&
+        (run->phase != PHASE_FINISHED || run->result == RESULT_SUCCESS))
+        plan->is_settled[instant - plan->instants] = true;
+}
+
+static void note_summary(void *plan, const struct job_summary *summary) {
+    ((struct plan *) plan)->pruned_through = summary->pruned_through;
+}
+
+static int drop_settled(const struct invocation *invocation, struct plan *plan) {
+    CLEANUP(store_closep) struct store *store = NULL;
+    int status = cli_open_ledger(invocation, &store);
+    if (!store || plan->count == 0)
+        return status;
+    /* In this order, pruning between the two reads can only make us refuse. */
+    struct history_query query = { .job = plan->job->name, .since = plan->instants[0] };
+    struct cause cause;
+    if (history_each_run(store, &query, note_run, plan, &cause) < 0 ||
+        history_each_summary(store, plan->job->name, note_summary, plan, &cause) < 0)
+        return cli_fail("%s", cause.text);
+    if (plan->instants[0] <= plan->pruned_through)
+        return cli_fail("results up to %s have been pruned, so some may have been successes; "
+                        "begin later than that",
+                        time_format(plan->pruned_through, 0).text);
+    size_t kept = 0;
+    for (size_t i = 0; i < plan->count; i++)
+        if (!plan->is_settled[i])
+            plan->instants[kept++] = plan->instants[i];
+    plan->count = kept;
+    return 0;
+}
+
+static struct short_text local_time(const struct plan *plan, size_t place) {
+    int64_t instant = plan->instants[place];
+    return time_format(instant, zone_offset(plan->job->options->zone, instant));
+}
+
+static void list_plan(const struct invocation *invocation, const struct plan *plan, json_t *runs) {
+    for (size_t i = 0; i < plan->count; i++)
+        if (invocation->json)
+            (void) json_array_append_new(
+                runs, json_pack("{ss}", "scheduled", time_format(plan->instants[i], 0).text));
+        else
+            print_line(COLOUR_NONE, "%s", local_time(plan, i).text);
+    if (!invocation->json)
+        print_line(COLOUR_NONE, "%zu occurrence%s of %s would run.", plan->count,
+                   plan->count == 1 ? "" : "s", plan->job->name);
+}
+
+static int run_plan(const struct invocation *invocation, const struct plan *plan, json_t *runs) {
+    CLEANUP(runner_close) struct runner runner = { .fd = -1 };
+    int status = runner_open(&runner, invocation);
+    runner.is_quiet = true;
+    size_t successes = 0;
+    for (size_t i = 0; status == 0 && i < plan->count; i++) {
+        status = runner_run(&runner, &plan->instants[i]);
+        if (status != 0)
+            break;
+        json_t *event = json_object_get(runner.outcome, "event");
+        bool succeeded = json_get_integer(runner.outcome, "status") == 0;
+        successes += succeeded;
+        if (invocation->json)
+            (void) json_array_append(runs, event);
+        else
+            print_line(succeeded ? COLOUR_NONE : COLOUR_RED, "[%zu/%zu] %s  %s", i + 1, plan->count,
+                       local_time(plan, i).text, json_get_text(event, "msg"));
+        (void) fflush(stdout);
+    }
+    if (!invocation->json)
+        print_line(COLOUR_NONE, "%zu of %zu succeeded.", successes, plan->count);
+    return successes < plan->count;
+}
+
+static int run(const struct invocation *invocation) {
+    CLEANUP(config_freep) struct config *config = config_load(&invocation->sources, NULL);
+    CLEANUP(plan_free)
+    struct plan plan = { .job = config_find_job(config, invocation->arguments[0]) };
+    if (!plan.job)
+        return cli_no_such_job(config, invocation->arguments[0]);
+    int status = list_instants(invocation, &plan);
+    if (status == 0)
+        status = drop_settled(invocation, &plan);
+    if (status != 0)
+        return status;
+    CLEANUP(json_decrefp) json_t *runs = json_array();
+    if (cli_flag(invocation, "dry-run"))
+        list_plan(invocation, &plan, runs);
+    else if (plan.count > 0)
+        status = run_plan(invocation, &plan, runs);
+    else if (!invocation->json)
+        print_line(COLOUR_NONE, "No occurrence in that span is left to run.");
+    if (invocation->json)
+        cli_print_json(TAKE(runs));
+    return status;
+}
+
+const struct command command_backfill = {
+    .name = "backfill",
+    .arguments = "JOB",
+    .least_arguments = 1,
+    .most_arguments = 1,
+    .summary = "run the past occurrences that have not succeeded",
+    .flags =
+        (const struct flag[]){
+            { "from", 0, "TIME", "the span's first instant" },
+            { "to", 0, "TIME", "and its last; a date alone means its 00:00" },
+            { "dry-run", 0, NULL, "only list them" },
+            { 0 },
+        },
+    .has_json = true,
+    .run = run,
+};

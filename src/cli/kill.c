@@ -1,0 +1,28 @@
+#include "cli/commands.h"
+#include "cli/remote.h"
+#include "cli/table.h"
+
+#include <inttypes.h>
+
+static int run(const struct invocation *invocation) {
+    const char *job = invocation->arguments[0];
+    CLEANUP(json_decrefp) json_t *reply = NULL;
+    int status = remote_call(invocation,
+                             json_pack("{ssso}", "command", "kill", "job", json_text(job)), &reply);
+    if (status != 0)
+        return status;
+    int64_t count = json_get_integer(reply, "count");
+    if (count == 0)
+        return cli_fail("%s has no run to kill", job);
+    print_line(COLOUR_NONE, "Stopping %" PRId64 " run%s of %s.", count, count == 1 ? "" : "s", job);
+    return 0;
+}
+
+const struct command command_kill = {
+    .name = "kill",
+    .arguments = "JOB",
+    .least_arguments = 1,
+    .most_arguments = 1,
+    .summary = "end a job's runs, and cancel their retries",
+    .run = run,
+};

@@ -1,0 +1,123 @@
+#include "cli/runner.h"
+
+#include "cli/remote.h"
+#include "daemon/socket.h"
+#include "daemon/solo.h"
+#include "daemon/status.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool on_reply(void *context, json_t *reply) {
+    struct runner *runner = context;
+    const json_t *event = json_object_get(reply, "event");
+    const char *name = json_get_text(event, "event");
+    if (name && !runner->solo) /* our own engine logs by itself */
+        log_write(json_deep_copy(event));
+    if (name && strcmp(name, "run.finished") == 0)
+        runner->outcome = json_incref(reply);
+    return true;
+}
+
+static void on_event(void *runner, const struct event *event) {
+    CLEANUP(json_decrefp) json_t *reply = status_of_event(event);
+    (void) on_reply(runner, reply);
+}
+
+static void on_output(void *context, UNUSED const struct child_tag *tag, enum stream stream,
+                      const char *bytes, size_t size) {
+    const struct runner *runner = context;
+    if (!runner->is_quiet)
+        show_output(stream, bytes, size);
+}
+
+static int open_solo(struct runner *runner) {
+    struct config_sources sources = runner->invocation->sources;
+    sources.runs_jobs = true;
+    CLEANUP(config_freep) struct config *config = config_load(&sources, NULL);
+    if (config->settings_are_faulty || !config_find_job(config, runner->job)) {
+        log_problems(config);
+        return config->settings_are_faulty ? cli_fail("the settings are faulty")
+                                           : cli_no_such_job(config, runner->job);
+    }
+    struct cause cause;
+    if (solo_new(TAKE(config), runner->state_dir, runner->job,
+                 &(struct engine_listener){ on_event, on_output, runner }, &runner->solo,
+                 &cause) < 0)
+        return cli_fail("%s", cause.text);
+    return 0;
+}
+
+int runner_open(struct runner *runner, const struct invocation *invocation) {
+    *runner = (struct runner){
+        .invocation = invocation,
+        .job = invocation->arguments[0],
+        .state_dir = cli_state_dir(invocation),
+        .fd = -1,
+    };
+    if (!runner->state_dir)
+        return EXIT_FAILURE;
+    struct cause cause;
+    bool is_daemon;
+    runner->fd = socket_connect_or_lock(runner->state_dir, &is_daemon, &cause);
+    if (runner->fd < 0)
+        return cli_fail("%s", cause.text);
+    return is_daemon ? 0 : open_solo(runner);
+}
+
+void runner_close(struct runner *runner) {
+    solo_free(runner->solo);
+    closep(&runner->fd);
+    json_decref(runner->outcome);
+    free(runner->state_dir);
+}
+
+static int ask(struct runner *runner, json_t *request, bool is_open_ended) {
+    int fd = runner->fd >= 0 ? runner->fd : remote_connect(runner->invocation, false);
+    runner->fd = -1;
+    json_put(request, "job", json_text(runner->job));
+    if (fd >= 0)
+        return remote_ask(fd, request, is_open_ended, on_reply, runner);
+    json_decref(request);
+    return EXIT_FAILURE;
+}
+
+/* Whoever presses Ctrl-C may well think that it stopped the job. */
+static void on_interrupt(int number) {
+    static const char note[] = "\nhbcron: the run goes on in the daemon; 'hbcron kill' ends it\n";
+    if (write(STDERR_FILENO, note, sizeof note - 1) != 0)
+        (void) signal(number, SIG_DFL);
+    (void) raise(number);
+}
+
+int runner_run(struct runner *runner, const int64_t *scheduled) {
+    json_decref(TAKE(runner->outcome));
+    if (runner->solo) {
+        struct run_request request = {
+            .name = runner->job,
+            .trigger = scheduled ? TRIGGER_BACKFILL : TRIGGER_MANUAL,
+            .scheduled = scheduled ? *scheduled : 0,
+            .waits_its_turn = true, /* what it may find is a dead program's run, being recovered */
+        };
+        struct cause cause;
+        return solo_run(runner->solo, &request, &cause) < 0 ? cli_fail("%s", cause.text) : 0;
+    }
+    json_t *request = json_pack("{sssb}", "command", "run", "quiet", runner->is_quiet);
+    if (scheduled)
+        json_put_integer(request, "scheduled", *scheduled);
+    (void) signal(SIGINT, on_interrupt);
+    return ask(runner, request, true);
+}
+
+int runner_pause(struct runner *runner, int64_t until_us) {
+    if (!runner->solo)
+        return ask(runner,
+                   json_pack("{sssI}", "command", "pause", "until_us", (json_int_t) until_us),
+                   false);
+    struct cause cause;
+    if (engine_pause(solo_engine(runner->solo), runner->job, until_us, &cause) < 0)
+        return cli_fail("%s", cause.text);
+    return 0;
+}

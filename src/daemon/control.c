@@ -1,0 +1,273 @@
+#include "daemon/control.h"
+
+#include "daemon/socket.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum {
+    CLIENTS_MAX = 64,
+    REQUEST_MAX_BYTES = 4096,
+    BACKLOG_MAX_BYTES = 8 * 1024 * 1024, /* past it a client misses output, but never the result */
+};
+
+#define REQUEST_TIMEOUT_US (10 * SECOND_US)
+#define ACCEPT_PAUSE_US (100 * MILLISECOND_US)
+
+static void client_free(struct client *client) {
+    TAILQ_REMOVE(&client->control->clients, client, link);
+    client->control->client_count--;
+    sd_event_source_disable_unref(client->source);
+    sd_event_source_disable_unref(client->timer);
+    (void) close(client->fd);
+    buffer_free(&client->in);
+    buffer_free(&client->out);
+    json_decref(client->request);
+    strings_free(&client->names);
+    free(client);
+}
+
+static void watch_client(const struct client *client) {
+    bool has_more = client->out.size > 0 || client->produce || client->is_done;
+    bool reads = !client->request && !client->is_done;
+    (void) sd_event_source_set_io_events(client->source,
+                                         (reads ? EPOLLIN : 0U) | (has_more ? EPOLLOUT : 0U));
+}
+
+static size_t backlog(const struct client *client) {
+    return client->out.size - client->sent;
+}
+
+void client_send(struct client *client, json_t *reply) {
+    if (client->skipped > 0)
+        json_put_integer(reply, "skipped", (int64_t) client->skipped);
+    client->skipped = 0;
+    json_add_line(&client->out, reply);
+    json_decref(reply);
+    /* One that takes nothing at all would otherwise grow by each event. */
+    if (backlog(client) > 2 * BACKLOG_MAX_BYTES)
+        (void) shutdown(client->fd, SHUT_RDWR);
+    watch_client(client);
+}
+
+void client_finish(struct client *client, json_t *reply) {
+    client->is_done = true;
+    client->produce = NULL;
+    json_put(reply, "done", json_true());
+    client_send(client, reply);
+}
+
+void client_fail(struct client *client, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    CLEANUP(freep) char *message = xvasprintf(format, arguments);
+    va_end(arguments);
+    client_finish(client, json_pack("{so}", "error", json_text(message)));
+}
+
+void client_send_output(struct client *client, enum stream stream, const char *bytes, size_t size) {
+    if (backlog(client) > BACKLOG_MAX_BYTES) {
+        client->skipped += size;
+        return;
+    }
+    client_send(client,
+                json_pack("{sIsb}", "size", (json_int_t) size, "stderr", stream == STREAM_STDERR));
+    buffer_add(&client->out, bytes, size);
+}
+
+bool client_awaits(const struct client *client, const char *command) {
+    const char *asked = json_get_text(client->request, "command");
+    return !client->is_done && asked && strcmp(asked, command) == 0;
+}
+
+/* Yields false if the connection is of no more use. */
+static bool read_request(struct client *client) {
+    int r = buffer_read(&client->in, client->fd, REQUEST_MAX_BYTES);
+    const char *end = client->in.size > 0 ? memchr(client->in.data, '\n', client->in.size) : NULL;
+    if (client->in.size > REQUEST_MAX_BYTES) {
+        client_fail(client, "a request may have %d bytes at most", REQUEST_MAX_BYTES);
+        return true;
+    }
+    if (!end)
+        return r == -EAGAIN;
+    client->timer = sd_event_source_disable_unref(client->timer);
+    client->request = json_loadb(client->in.data, (size_t) (end - client->in.data), 0, NULL);
+    buffer_free(&client->in);
+    request_serve(client->control->daemon, client);
+    return true;
+}
+
+static bool write_reply(struct client *client) {
+    while (backlog(client) > 0) {
+        ssize_t size = write(client->fd, client->out.data + client->sent, backlog(client));
+        if (size < 0)
+            return errno == EAGAIN;
+        client->sent += (size_t) size;
+        if (client->sent >= backlog(client)) { /* so that no byte is moved twice */
+            buffer_drop_front(&client->out, client->sent);
+            client->sent = 0;
+        }
+    }
+    return !client->is_done;
+}
+
+static int on_client(UNUSED sd_event_source *source, UNUSED int fd, uint32_t events,
+                     void *context) {
+    struct client *client = context;
+    bool lives = !(events & EPOLLIN) || read_request(client);
+    if (lives && client->produce && backlog(client) == 0)
+        client->produce(client->control->daemon, client);
+    if (lives && !(events & (EPOLLHUP | EPOLLERR)) && write_reply(client))
+        watch_client(client);
+    else
+        client_free(client);
+    return 0;
+}
+
+static int on_silence(UNUSED sd_event_source *source, UNUSED uint64_t time, void *client) {
+    client_free(client);
+    return 0;
+}
+
+/* Takes `fd` and `request` over. Yields NULL if the loop has no room for it. */
+static struct client *client_new(struct control *control, int fd, json_t *request) {
+    struct client *client = xmalloc(sizeof *client);
+    *client = (struct client){ .control = control, .fd = fd, .request = request };
+    TAILQ_INSERT_TAIL(&control->clients, client, link);
+    control->client_count++;
+    sd_event *loop = control->daemon->loop;
+    if (sd_event_add_io(loop, &client->source, fd, 0, on_client, client) < 0 ||
+        (!request && sd_event_add_time_relative(loop, &client->timer, CLOCK_MONOTONIC,
+                                                REQUEST_TIMEOUT_US, 0, on_silence, client) < 0)) {
+        client_free(client);
+        return NULL;
+    }
+    watch_client(client);
+    return client;
+}
+
+static bool is_trusted(int fd) {
+    struct ucred peer;
+    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof peer }) == 0 &&
+           (peer.uid == 0 || peer.uid == geteuid());
+}
+
+/* Connections that have yet to say anything must not keep out one that will. */
+static bool make_room(struct control *control) {
+    struct client *client;
+    if (control->client_count <= CLIENTS_MAX)
+        return true;
+    TAILQ_FOREACH(client, &control->clients, link)
+        if (!client->request && TAILQ_NEXT(client, link)) {
+            client_free(client);
+            return true;
+        }
+    return false;
+}
+
+static int on_pause_end(UNUSED sd_event_source *source, UNUSED uint64_t time, void *context) {
+    struct control *control = context;
+    control->pause = sd_event_source_disable_unref(control->pause);
+    return sd_event_source_set_enabled(control->source, SD_EVENT_ON);
+}
+
+static int on_connection(sd_event_source *source, int fd, UNUSED uint32_t events, void *context) {
+    struct control *control = context;
+    int client_fd = accept4(fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    if (client_fd < 0) {
+        /* Out of descriptors, the socket stays ready and would keep the loop spinning. */
+        if (errno != EAGAIN &&
+            sd_event_add_time_relative(control->daemon->loop, &control->pause, CLOCK_MONOTONIC,
+                                       ACCEPT_PAUSE_US, 0, on_pause_end, control) >= 0)
+            (void) sd_event_source_set_enabled(source, SD_EVENT_OFF);
+        return 0;
+    }
+    struct client *client = client_new(control, client_fd, NULL);
+    if (!client)
+        return 0;
+    if (!is_trusted(client_fd))
+        client_fail(client, "only root and the daemon's own user may do this");
+    else if (!make_room(control))
+        client_fail(client, "the daemon has %d clients already", CLIENTS_MAX);
+    return 0;
+}
+
+static int take_descriptor(const json_t *handed) {
+    int fd = (int) json_get_integer(handed, "fd");
+    (void) fcntl(fd, F_SETFD, FD_CLOEXEC);
+    return fd;
+}
+
+int control_new(struct daemon *daemon, const json_t *handed, struct control **ret,
+                struct cause *cause) {
+    int fd = handed ? take_descriptor(handed) : socket_listen(daemon->setup.state_dir, cause);
+    if (fd < 0)
+        return fd;
+    struct control *control = xmalloc(sizeof *control);
+    *control = (struct control){ .daemon = daemon, .fd = fd };
+    TAILQ_INIT(&control->clients);
+    int r = sd_event_add_io(daemon->loop, &control->source, fd, EPOLLIN, on_connection, control);
+    if (r < 0) {
+        control_free(control);
+        return cause_set(cause, r, "cannot watch the control socket: %s", strerror(-r));
+    }
+    size_t i;
+    json_t *client;
+    json_array_foreach(json_object_get(handed, "clients"), i, client)
+        (void) client_new(control, take_descriptor(client),
+                          json_incref(json_object_get(client, "request")));
+    *ret = control;
+    return 0;
+}
+
+void control_free(struct control *control) {
+    if (!control)
+        return;
+    socket_remove(control->daemon->setup.state_dir);
+    for (struct client *client = TAILQ_FIRST(&control->clients), *next; client; client = next) {
+        next = TAILQ_NEXT(client, link);
+        (void) write_reply(client);
+        client_free(client);
+    }
+    sd_event_source_disable_unref(control->source);
+    sd_event_source_disable_unref(control->pause);
+    (void) close(control->fd);
+    free(control);
+}
+
+static bool is_midway(const struct client *client) {
+    return backlog(client) > 0 || client->produce || client->is_done || client->in.size > 0;
+}
+
+bool control_is_sending(const struct control *control) {
+    const struct client *client;
+    TAILQ_FOREACH(client, &control->clients, link)
+        if (is_midway(client))
+            return true;
+    return false;
+}
+
+static json_t *give_descriptor(int fd) {
+    (void) fcntl(fd, F_SETFD, 0);
+    return json_pack("{si}", "fd", fd);
+}
+
+json_t *control_hand_over(struct control *control) {
+    json_t *handed = give_descriptor(control->fd), *clients = json_array();
+    struct client *client;
+    TAILQ_FOREACH(client, &control->clients, link) {
+        if (!write_reply(client) || is_midway(client))
+            continue;
+        json_t *entry = give_descriptor(client->fd);
+        if (client->request)
+            json_put(entry, "request", json_incref(client->request));
+        (void) json_array_append_new(clients, entry);
+    }
+    json_put(handed, "clients", clients);
+    return handed;
+}

@@ -1,0 +1,188 @@
+#include "daemon/status.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* null for 0 and NEVER. */
+static json_t *json_time(int64_t time_us) {
+    if (time_us == 0 || time_us == NEVER)
+        return json_null();
+    return json_string_nocheck(time_format(time_us / SECOND_US, 0).text);
+}
+
+static const char *state_of(const struct job_view *view) {
+    if (!view)
+        return "faulty";
+    if (view->running > 0)
+        return "running";
+    if (view->waiting > 0)
+        return "waiting";
+    if (!view->job->options->enabled)
+        return "disabled";
+    return view->paused_until_us > 0 ? "paused" : "idle";
+}
+
+static json_t *describe_run(const struct run_record *run) {
+    json_t *object = json_object();
+    run_put_json(run, object);
+    json_put(object, "started", json_time(run->started_us));
+    json_put(object, "due", json_time(run->due_us));
+    return object;
+}
+
+static void put_view(json_t *object, const struct job_view *view) {
+    const struct job *job = view->job;
+    if (view->is_listed) {
+        CLEANUP(freep) char *english = schedule_describe(job->schedule);
+        json_put_text(object, "schedule", schedule_text(job->schedule));
+        json_put_text(object, "english", english);
+        json_put_text(object, "timezone", zone_name(job->options->zone));
+    } else {
+        json_put(object, "removed", json_true());
+    }
+    json_put_text(object, "description", job->options->description);
+    if (view->paused_until_us > 0) {
+        json_put(object, "paused", json_true());
+        json_put(object, "paused_until", json_time(view->paused_until_us));
+    }
+    if (view->running + view->waiting > 0) {
+        json_put_integer(object, "running", view->running);
+        json_put_integer(object, "waiting", view->waiting);
+        json_put_text(object, "lock", job->options->lock);
+    }
+    if (view->oldest_run)
+        json_put(object, "run", describe_run(view->oldest_run));
+}
+
+static void put_summary(json_t *object, const struct job_summary *summary) {
+    json_t *recent = json_array();
+    for (size_t i = 0; i < RECENT_RESULTS && summary->recent[i] != RESULT_NONE; i++)
+        (void) json_array_append_new(recent, json_string_nocheck(result_names[summary->recent[i]]));
+    json_put(object, "last_finished", json_time(summary->last_finished_us));
+    json_put(object, "last_success", json_time(summary->last_success_us));
+    json_put_integer(object, "last_duration_ms", summary->last_duration_us / MILLISECOND_US);
+    json_put(object, "recent", recent);
+}
+
+json_t *status_of_job(const struct job_facts *facts) {
+    json_t *object = json_object();
+    json_put_text(object, "name", facts->name);
+    json_put_text(object, "state", state_of(facts->view));
+    json_put(object, "next", json_time(facts->view ? facts->view->next_us : NEVER));
+    json_put(object, "last_result",
+             json_text(facts->summary ? result_names[facts->summary->recent[0]] : NULL));
+    if (facts->is_faulty)
+        json_put(object, "faulty", json_true());
+    if (facts->view)
+        put_view(object, facts->view);
+    if (facts->summary)
+        put_summary(object, facts->summary);
+    return object;
+}
+
+static void add_name(void *names, const struct job_view *view) {
+    strings_add(names, xstrdup(view->job->name));
+}
+
+static int compare_names(const void *a, const void *b) {
+    return strcmp(*(char *const *) a, *(char *const *) b);
+}
+
+static bool is_among(const char *name, char *const *sorted, size_t count) {
+    return count > 0 && bsearch(&name, sorted, count, sizeof *sorted, compare_names);
+}
+
+struct strings status_live_names(const struct engine *engine) {
+    const struct strings *faulty = &engine_config(engine)->faulty_jobs;
+    struct strings names = { 0 };
+    scheduler_each_job(engine_scheduler(engine), NULL, add_name, &names);
+    size_t scheduled_count = names.count;
+    for (size_t i = 0; i < faulty->count; i++)
+        if (!is_among(faulty->items[i], names.items, scheduled_count))
+            strings_add(&names, xstrdup(faulty->items[i]));
+    if (names.count > scheduled_count)
+        qsort(names.items, names.count, sizeof *names.items, compare_names);
+    return names;
+}
+
+static void copy_view(void *copy, const struct job_view *view) {
+    *(struct job_view *) copy = *view;
+}
+
+static void copy_summary(void *copy, const struct job_summary *summary) {
+    *(struct job_summary *) copy = *summary;
+}
+
+json_t *status_of_live_job(const struct engine *engine, const char *name) {
+    const struct strings *faulty = &engine_config(engine)->faulty_jobs;
+    struct job_view view = { 0 };
+    struct job_summary summary = { 0 };
+    struct cause cause;
+    scheduler_each_job(engine_scheduler(engine), name, copy_view, &view);
+    int r = history_each_summary(engine_store(engine), name, copy_summary, &summary, &cause);
+    struct job_facts facts = {
+        .name = name,
+        .view = view.job ? &view : NULL,
+        .summary = summary.job ? &summary : NULL,
+        .is_faulty = is_among(name, faulty->items, faulty->count),
+    };
+    if (!facts.view && !facts.is_faulty)
+        return NULL;
+    json_t *object = status_of_job(&facts);
+    if (r < 0)
+        json_put_text(object, "error", cause.text);
+    if (view.job && view.job->options->heartbeats.count > 0)
+        json_put(object, "monitors", heartbeat_job_status(engine_heartbeat(engine), view.job));
+    return object;
+}
+
+static json_t *describe_problem(const struct problem *problem) {
+    return json_pack("{sosIssso}", "file", json_text(problem->file), "line",
+                     (json_int_t) problem->line, "severity",
+                     problem->is_error ? "error" : "warning", "message",
+                     json_text(problem->message));
+}
+
+json_t *status_of_problems(const struct config *config) {
+    json_t *problems = json_array();
+    for (size_t i = 0; i < config->problem_count; i++)
+        (void) json_array_append_new(problems, describe_problem(&config->problems[i]));
+    return problems;
+}
+
+json_t *status_of_daemon(const struct daemon *daemon) {
+    const struct config *config = engine_config(daemon->engine);
+    struct outbox_status outbox = heartbeat_outbox_status(engine_heartbeat(daemon->engine));
+    json_t *object = json_object();
+    json_put(object, "running", json_true());
+    json_put_integer(object, "pid", getpid());
+    json_put_text(object, "version", VERSION);
+    json_put_text(object, "node", config->settings.node_name);
+    json_put(object, "started", json_time(daemon->started_us));
+    json_put(object, "stopping", json_boolean(daemon->is_stopping));
+    json_put(object, "ledger_error", json_text(engine_ledger_error(daemon->engine)));
+    json_put(object, "clock_is_wrong",
+             json_boolean(scheduler_clock_is_wrong(engine_scheduler(daemon->engine))));
+    json_put_integer(object, "outbox_depth", (int64_t) outbox.depth);
+    json_put(object, "outbox_oldest", json_time(outbox.oldest_us));
+    json_put(object, "problems", status_of_problems(config));
+    return object;
+}
+
+json_t *status_of_event(const struct event *event) {
+    return json_pack("{sosi}", "event", event_to_json(event), "status",
+                     run_exit_status(event->run));
+}
+
+char *status_why_no_job(const struct config *config, const char *name) {
+    if (strings_contain(&config->faulty_jobs, name))
+        return xasprintf("job '%s' is faulty; 'hbcron check' says why", name);
+    struct suggestion suggestion = { .typed = name };
+    for (size_t i = 0; i < config->job_count; i++)
+        suggestion_offer(&suggestion, config->jobs[i]->name);
+    if (suggestion.best)
+        return xasprintf("there is no job '%s'; did you mean '%s'?", name, suggestion.best);
+    return xasprintf("there is no job '%s'; 'hbcron check' lists the jobs%s", name,
+                     config->error_count > 0 ? " and the errors in their files" : "");
+}
