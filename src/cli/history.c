@@ -88,7 +88,7 @@ const struct command command_history = {
     .name = "history",
     .arguments = "[JOB]",
     .most_arguments = 1,
-    .summary = "List past runs, newest first",
+    .summary = "list past runs, newest first",
     .flags =
         (const struct flag[]){
             { "count", 'n', "N", "at most N runs; 0 for all (20, or all with --since)" },
