@@ -6,12 +6,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 enum {
-    LINE_WIDTH = 80,
     GAP_WIDTH = 2,
     ID_WIDTH = 8,
     TIME_WIDTH = sizeof "2027-01-02 03:04:05" - 1,
@@ -165,26 +162,12 @@ static char *describe(const struct run_record *run) {
     return buffer_take(&text);
 }
 
-/* A cell of at most `width` characters. */
-static void cut_cell(struct table *table, const char *text, size_t width) {
-    size_t characters = 0, kept = 0;
-    for (size_t i = 0; text[i] != '\0'; i++)
-        if ((text[i] & 0xc0) != 0x80 && ++characters == width)
-            kept = i;
-    if (characters <= width)
-        table_cell(table, COLOUR_NONE, "%s", text);
-    else
-        table_cell(table, COLOUR_NONE, "%.*s%s", (int) kept, text, width > 0 ? "…" : "");
-}
-
 struct widths {
     size_t job, note;
 };
 
 /* The job's name has first call on the room that the other columns leave. */
 static struct widths measure(const struct run_list *list, bool with_job) {
-    struct winsize window = { 0 };
-    (void) ioctl(STDOUT_FILENO, TIOCGWINSZ, &window);
     size_t job = strlen("JOB"), result = strlen("RESULT"), took = strlen("TOOK");
     for (size_t i = 0; i < list->count; i++) {
         const struct run_record *run = &list->runs[i].record;
@@ -192,8 +175,8 @@ static struct widths measure(const struct run_list *list, bool with_job) {
         result = MAX(result, strlen(result_word(run)));
         took = MAX(took, strlen(time_taken(run).text));
     }
-    size_t room = MAX(LINE_WIDTH, (size_t) window.ws_col) -
-                  (ID_WIDTH + TIME_WIDTH + result + took + 4 * (size_t) GAP_WIDTH);
+    size_t room =
+        terminal_width() - (ID_WIDTH + TIME_WIDTH + result + took + 4 * (size_t) GAP_WIDTH);
     if (!with_job)
         return (struct widths){ .note = room };
     job = MIN(job, room - GAP_WIDTH - strlen("NOTE"));
@@ -213,11 +196,11 @@ void run_list_print(const struct run_list *list, const struct zone *zone, bool w
         CLEANUP(freep) char *note = describe(run);
         table_cell(&table, COLOUR_DIM, "%.*s", ID_WIDTH, SD_ID128_TO_STRING(run->id));
         if (with_job)
-            cut_cell(&table, run->job, widths.job);
+            table_cut_cell(&table, COLOUR_NONE, run->job, widths.job);
         table_cell(&table, COLOUR_NONE, "%.10s %.8s", time.text, time.text + strlen("2027-01-02T"));
         table_cell(&table, result_colour(final_result(run)), "%s", result_word(run));
         table_cell(&table, COLOUR_NONE, "%s", time_taken(run).text);
-        cut_cell(&table, note, widths.note);
+        table_cut_cell(&table, COLOUR_NONE, note, widths.note);
     }
     table_print(&table);
 }
