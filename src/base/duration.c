@@ -78,7 +78,7 @@ int duration_parse(const char *text, int64_t *ret_us) {
     } while (*skip_blanks(text) != '\0');
     if (total_us > (double) LONGEST_US)
         return -ERANGE;
-    *ret_us = (int64_t) (total_us + 0.5);
+    *ret_us = ((int64_t) (total_us + 0.5) + MILLISECOND_US - 1) / MILLISECOND_US * MILLISECOND_US;
     return 0;
 }
 

@@ -3,7 +3,8 @@
 
 #include "base/clock.h"
 
-/* "90", "1h 30m", "1.5h", "2 days", "500ms"; "none" is NEVER. -ERANGE past a hundred years. */
+/* "90", "1h 30m", "1.5h", "2 days", "500ms"; "none" is NEVER. Rounds up to whole
+ * milliseconds; -ERANGE past a hundred years. */
 int duration_parse(const char *text, int64_t *ret_us);
 
 /* Exact, and fit for duration_parse: "1h30m", "500ms", "none". */

@@ -14,7 +14,8 @@ int compare_text(const void *a, const void *b);  /* keys are char arrays */
 int compare_int(const void *a, const void *b);   /* int or pid_t */
 int compare_id128(const void *a, const void *b); /* sd_id128_t */
 
-/* Yields the key now in the set: `key`, unless an equal one was there before. */
+/* Yields the key now in the set: `key`, unless an equal one was there before. Add a pointer
+ * once only. */
 void *index_add(struct index *index, void *key);
 void *index_find(const struct index *index, const void *key);
 void index_remove(struct index *index, const void *key);

@@ -84,8 +84,10 @@ static void summarize_ending(const struct run_record *run, struct buffer *out) {
         buffer_printf(out, "signal SIG%s", signal_name);
     else if (run->signal > 0)
         buffer_printf(out, "signal %" PRId32, run->signal);
-    else
+    else if (run->exit_code >= 0)
         buffer_printf(out, "exit code %" PRId32, run->exit_code);
+    else
+        buffer_add_text(out, "no exit status");
     if (run->attempt > 0 && run->step_count > 1 && run->steps_done < run->step_count)
         buffer_printf(out, ", in step %" PRIu32 " of %" PRIu32, run->steps_done + 1,
                       run->step_count);
