@@ -92,6 +92,10 @@ void job_unref(struct job *job) {
     free(job);
 }
 
+bool job_is_shared(const struct job *job) {
+    return job->options->scope == SCOPE_CLUSTER;
+}
+
 const char *job_step(const struct job *job, uint32_t step) {
     const char *text = job->name;
     for (uint32_t i = 0; i <= step; i++)

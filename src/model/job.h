@@ -7,6 +7,7 @@
 
 enum {
     JOB_NAME_MAX = 48,
+    NODE_NAME_MAX = 64,
 };
 
 enum overlap {
@@ -65,6 +66,11 @@ enum mail_on {
     MAIL_ON_ALWAYS,
 };
 
+enum scope {
+    SCOPE_HOST,
+    SCOPE_CLUSTER,
+};
+
 struct exit_codes {
     uint64_t bits[4];
 };
@@ -110,6 +116,7 @@ struct job_options {
     enum mail_on mail_on;
     bool log_output;
     uint32_t keep_runs;
+    enum scope scope;
 };
 
 struct job {
@@ -133,6 +140,8 @@ struct job *job_ref(struct job *job);
 void job_unref(struct job *job);
 DEFINE_CLEANUP(struct job *, job_unref)
 
+/* Whether hosts share it, through the cluster. */
+bool job_is_shared(const struct job *job);
 /* The command of a step, counted from 0. */
 const char *job_step(const struct job *job, uint32_t step);
 /* The wait after the failure of `attempt`, counted from 1. */

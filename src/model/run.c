@@ -21,12 +21,14 @@ const char *const reason_names[] = {
     [REASON_OVERLAP] = "overlap",
     [REASON_DOWNTIME] = "downtime",
     [REASON_UNRECORDED] = "unrecorded",
+    [REASON_CLUSTER] = "cluster",
 };
 
 static const char *const reason_texts[] = {
     [REASON_OVERLAP] = "an earlier run had not ended",
     [REASON_DOWNTIME] = "hbcron was not running, or the clock jumped",
     [REASON_UNRECORDED] = "the ledger was unwritable, so it may have run",
+    [REASON_CLUSTER] = "the cluster's database could not be reached",
 };
 
 static void put_stretch(const struct run_record *run, json_t *object) {
@@ -53,6 +55,7 @@ void run_put_json(const struct run_record *run, json_t *object) {
     json_put_text(object, "scheduled", time_format(run->scheduled, 0).text);
     json_put_text(object, "timezone", run->timezone);
     json_put_text(object, "trigger", trigger_names[run->trigger]);
+    json_put_text(object, "node", run->node);
     if (run->attempt > 0)
         json_put_integer(object, "attempt", run->attempt);
     if (run->attempt > 0 && run->step_count > 1)

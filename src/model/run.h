@@ -45,8 +45,9 @@ enum reason {
     REASON_OVERLAP,
     REASON_DOWNTIME,
     REASON_UNRECORDED,
+    REASON_CLUSTER,
 };
-extern const char *const reason_names[REASON_UNRECORDED + 1];
+extern const char *const reason_names[REASON_CLUSTER + 1];
 
 struct run_record {
     sd_id128_t id;
@@ -72,6 +73,10 @@ struct run_record {
     int32_t exit_code; /* -1 if there is none */
     int32_t signal;    /* 0 if there is none */
     char detail[DETAIL_MAX + 1];
+
+    /* For a cluster job; else empty and 0. */
+    char node[NODE_NAME_MAX + 1]; /* the host of its last attempt */
+    int64_t fence;                /* of its last claim; only that claim's host may make the next */
 
     /* For RESULT_MISSED. */
     enum reason reason;

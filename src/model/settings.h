@@ -2,11 +2,7 @@
 #pragma once
 
 #include "base/log.h"
-#include "base/text.h"
-
-enum {
-    NODE_NAME_MAX = 64,
-};
+#include "model/job.h"
 
 /* A string that is not set is NULL. */
 struct settings {
@@ -19,5 +15,7 @@ struct settings {
     int64_t heartbeat_interval_us;
     char *ca_file;
     char *healthchecks_url, *healthchecks_api_key;
+    char *cluster; /* a PostgreSQL URL */
+    int64_t cluster_lease_us;
     char *node_name; /* always set */
 };
