@@ -96,7 +96,7 @@ install: $(BUILD)/hbcron
 	$(call install_unit,systemd/hbcron.service,$(UNITDIR))
 	$(call install_unit,systemd/user/hbcron.service,$(USER_UNITDIR))
 	@for pair in $(PRESENT_DATA); do \
-		install -vDm644 "$${pair%:*}" '$(DESTDIR)$(DATADIR)'/"$${pair#*:}" || exit; done
+		install -Dm644 "$${pair%:*}" '$(DESTDIR)$(DATADIR)'/"$${pair#*:}" || exit; done
 	test -d '$(DESTDIR)$(CONFDIR)/jobs.d' || install -dm755 '$(DESTDIR)$(CONFDIR)/jobs.d'
 	test -e '$(DESTDIR)$(CONFDIR)/hbcron.conf' || install -m644 etc/hbcron.conf '$(DESTDIR)$(CONFDIR)'
 
@@ -104,7 +104,7 @@ install: $(BUILD)/hbcron
 uninstall:
 	rm -f '$(DESTDIR)$(BINDIR)/hbcron' '$(DESTDIR)$(UNITDIR)/hbcron.service' \
 		'$(DESTDIR)$(USER_UNITDIR)/hbcron.service'
-	@for pair in $(DATA); do rm -vf '$(DESTDIR)$(DATADIR)'/"$${pair#*:}" || exit; done
+	@for pair in $(DATA); do rm -f '$(DESTDIR)$(DATADIR)'/"$${pair#*:}" || exit; done
 	rm -rf '$(DESTDIR)$(DATADIR)/doc/hbcron'
 
 include tests/tests.mk
