@@ -8,8 +8,9 @@
 #include "scheduler/heap.h"
 #include "scheduler/scheduler.h"
 
-/* A larger step back is a correction of the clock, and no longer a wobble to sit out. */
-#define CORRECTION_US (3 * HOUR_US)
+/* A larger step back is a correction of the clock, and no longer a wobble to sit out. The extra
+ * second is for claims made early, and for two clocks that are not read at one instant. */
+#define CORRECTION_US (3 * HOUR_US + SECOND_US)
 #define AT_ONCE INT64_MIN
 
 struct slot {
@@ -48,6 +49,7 @@ struct run {
     struct run *next;
     struct deadline deadline; /* steady time */
     struct ticket lock, seat;
+    bool is_ahead;       /* its due time has yet to come; once it has, no clock step undoes that */
     bool is_mid_attempt; /* a child of this attempt has been started */
     bool is_undefined;   /* restored, and its steps are no longer what they were */
     bool has_output;
@@ -102,10 +104,12 @@ int64_t slot_next_due_us(const struct scheduler *scheduler, const struct slot *s
 int64_t slot_due_by(const struct scheduler *scheduler, const struct slot *slot, int64_t time_us);
 /* Whether the schedule has yet to decide `instant`. */
 bool slot_owes(const struct slot *slot, int64_t instant);
-void slot_miss_until(struct scheduler *scheduler, struct slot *slot, int64_t until,
-                     enum reason reason);
-/* Misses what it still owes up to `until`, and forgets its line. */
-void slot_write_off(struct scheduler *scheduler, struct slot *slot, int64_t until);
+/* Misses its line, and all that it owes up to `until_us`. */
+void slot_write_off(struct scheduler *scheduler, struct slot *slot, int64_t until_us,
+                    enum reason reason);
+/* Follows a correction of the clock. */
+void slot_rewind(struct scheduler *scheduler, struct slot *slot);
+void slot_pause(struct scheduler *scheduler, struct slot *slot, int64_t until_us);
 /* Applies `overlap` for a newcomer; yields whether it may run. */
 bool slot_make_room(struct scheduler *scheduler, struct slot *slot);
 uint32_t slot_kill(struct scheduler *scheduler, struct slot *slot, const char *detail);

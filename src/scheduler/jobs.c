@@ -84,7 +84,7 @@ struct slot *slot_for_removed_job(struct scheduler *scheduler, const char *name)
 }
 
 static void retire(struct scheduler *scheduler, struct slot *slot) {
-    slot_write_off(scheduler, slot, scheduler->now.wall_us / SECOND_US);
+    slot_write_off(scheduler, slot, scheduler->now.wall_us, REASON_DOWNTIME);
     bool was_retired = slot->is_retired;
     slot->is_retired = true;
     slot->wants_start = false;
@@ -95,6 +95,8 @@ static void retire(struct scheduler *scheduler, struct slot *slot) {
 static struct slot *define(struct scheduler *scheduler, struct slot *slot, struct job *job) {
     if (!slot) {
         slot = slot_new(job);
+        if (!scheduler->has_ticked) /* it may have run before the ledger ever heard of it */
+            slot->cursor = scheduler->setup.unrecorded_until_us / SECOND_US;
         slot->wants_start = !scheduler->has_ticked && !scheduler->setup.is_upgrade &&
                             job->options->enabled && (job->options->run_at_start || is_reboot(job));
         if (is_reboot(job) && scheduler->setup.unrecorded_boot == scheduler->setup.boot)
@@ -180,8 +182,7 @@ void scheduler_recall(struct scheduler *scheduler, const char *name,
 
     if (unrecorded_until_us > 0) {
         int64_t until = slot_due_by(scheduler, slot, unrecorded_until_us);
-        if (!slot->is_retired && slot->paused_until_us == 0)
-            slot_miss_until(scheduler, slot, until, REASON_UNRECORDED);
+        slot_write_off(scheduler, slot, until * SECOND_US, REASON_UNRECORDED);
         slot->cursor = MAX(slot->cursor, until);
         slot_record(scheduler, slot);
     }

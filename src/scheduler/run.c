@@ -40,8 +40,12 @@ static void enter(struct scheduler *scheduler, struct run *run, enum run_state s
 /* The steady time at which the run is due. Past times keep their order. */
 static int64_t due_deadline(const struct scheduler *scheduler, const struct run *run) {
     int64_t wait_us = run->record.due_us - scheduler->now.wall_us;
-    if (wait_us > CORRECTION_US + job_retry_delay_us(run->job, run->record.attempt))
-        wait_us = 0; /* the clock has been corrected since */
+    if (!run->is_ahead ||
+        wait_us > CORRECTION_US + job_retry_delay_us(run->job, run->record.attempt))
+        wait_us = MIN(wait_us, 0); /* the clock has been set back since */
+    /* With a claim in hand, it must notice a shutdown, or a clock that is set forward again. */
+    if (run->record.phase == PHASE_ACTIVE)
+        wait_us = MIN(wait_us, SECOND_US);
     return scheduler->now.steady_us + wait_us;
 }
 
@@ -140,6 +144,7 @@ static void close_attempt(struct scheduler *scheduler, struct run *run) {
 
     if (may_go_on && failed && tries <= options->retries) {
         record->due_us = scheduler->now.wall_us + job_retry_delay_us(run->job, tries);
+        run->is_ahead = true;
         wait_again(scheduler, run, EVENT_RETRYING);
     } else if (may_go_on && record->result == RESULT_INTERRUPTED &&
                options->on_interrupt == ON_INTERRUPT_RESUME && record->resumes < RESUMES_MAX) {
@@ -221,8 +226,10 @@ static bool advance_ready(struct scheduler *scheduler, struct run *run) {
 static void advance_waiting(struct scheduler *scheduler, struct run *run) {
     if (scheduler->mode != MODE_SCHEDULING || !turn_take(scheduler, run, false))
         return;
-    if (run->record.attempt > 0) /* its delay was timed by the steady clock, and is over */
+    if (run->record.attempt > run->record.resumes) { /* a retry's delay, in steady time, is over */
         run->record.due_us = MIN(run->record.due_us, scheduler->now.wall_us);
+        run->is_ahead = false;
+    }
     open_attempt(run);
     claim(scheduler, run, EVENT_NONE, NULL);
 }
@@ -240,6 +247,11 @@ static bool wants_mail(const struct run *run) {
     return options->mail_to;
 }
 
+/* Whether the run may have gone further than its record says, even to its end. */
+static bool is_stale(const struct run_record *record) {
+    return record->reason == REASON_UNRECORDED && record->result != RESULT_MISSED;
+}
+
 /* Hooks follow the durable result, so a crash can lose one but never run two. */
 static bool close_run(struct scheduler *scheduler, struct run *run) {
     const struct job_options *options = run->job->options;
@@ -249,6 +261,8 @@ static bool close_run(struct scheduler *scheduler, struct run *run) {
         .text = run->record.result == RESULT_SUCCESS ? options->on_success : options->on_failure,
         .timeout_us = options->timeout_us,
     };
+    if (is_stale(&run->record)) /* it may have had its hook */
+        spawn.text = NULL;
     bool mails = wants_mail(run);
     if (spawn.text)
         act(scheduler, run, spawn);
@@ -332,6 +346,7 @@ void scheduler_exited(struct scheduler *scheduler, sd_id128_t run_id, const stru
         return;
     account(&run->record, exit);
     run->has_output = has_output;
+    run->is_ahead &= exit->duration_us == 0; /* a survivor may never have existed */
 
     bool ended_by_itself = !exit->stopped && !exit->timed_out &&
                            (exit->exit_code >= 0 || exit->signal > 0 || exit->error[0] != '\0');
@@ -354,21 +369,27 @@ void scheduler_restore(struct scheduler *scheduler, const struct run_record *rec
         slot = slot_for_removed_job(scheduler, record->job);
     struct run *run = run_add(scheduler, slot, record);
     turn_join(slot, run);
+    if (scheduler->setup.unrecorded_until_us >
+        0) { /* kept in the record, which outlives the mark */
+        run->record.reason = REASON_UNRECORDED;
+        if (record->phase == PHASE_WAITING)
+            open_attempt(run);
+    }
+    record = &run->record;
     bool is_active = record->phase == PHASE_ACTIVE;
     if (is_active)
         (void) turn_take(scheduler, run, true);
     else if (record->attempt == 0)
         run->record.step_count = slot->job->step_count; /* nothing of the old steps has run */
 
-    /* After unrecorded starts, any stored run may have gone further than its record says. */
-    bool is_stale = scheduler->setup.unrecorded_until_us > 0;
     run->is_undefined =
-        is_stale || !slot->is_listed || run->record.step_count != slot->job->step_count;
+        is_stale(record) || !slot->is_listed || record->step_count != slot->job->step_count;
     run->is_mid_attempt = fate != FATE_NOT_STARTED || record->attempt_duration_us > 0;
+    run->is_ahead = !is_active || record->duration_us == 0;
 
-    if (is_stale || (is_active && fate != FATE_NOT_STARTED)) {
+    if (is_stale(record) || (is_active && fate != FATE_NOT_STARTED)) {
         enter(scheduler, run, RUN_RUNNING, NEVER);
-        if (is_active && (fate == FATE_RUNNING || record->result == RESULT_KILLED))
+        if (fate == FATE_RUNNING || record->result == RESULT_KILLED)
             run->doom = record->result;
         if (fate == FATE_RUNNING)
             return;

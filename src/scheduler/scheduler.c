@@ -52,18 +52,10 @@ void tell_correction(struct scheduler *scheduler) {
 }
 
 static void follow_correction(struct scheduler *scheduler) {
-    int64_t now = scheduler->now.wall_us / SECOND_US;
     scheduler->correction_is_told = false;
     tell_correction(scheduler);
-    for (size_t i = 0; i < scheduler->slot_count; i++) {
-        struct slot *slot = scheduler->slots[i];
-        slot_write_off(scheduler, slot, now);
-        slot_wake(scheduler, slot);
-        if (slot->cursor > now) {
-            slot->cursor = now;
-            slot_record(scheduler, slot);
-        }
-    }
+    for (size_t i = 0; i < scheduler->slot_count; i++)
+        slot_rewind(scheduler, scheduler->slots[i]);
 }
 
 void set_time(struct scheduler *scheduler, struct moment now) {
@@ -78,10 +70,7 @@ void set_time(struct scheduler *scheduler, struct moment now) {
     }
     int64_t old_offset_us = scheduler->clock_offset_us;
     scheduler->clock_offset_us = now.wall_us - now.steady_us;
-    /* The two clocks are not read at one instant, and a step of just three hours is no correction.
-     */
-    if (old_offset_us != 0 &&
-        old_offset_us - scheduler->clock_offset_us > CORRECTION_US + SECOND_US)
+    if (old_offset_us != 0 && old_offset_us - scheduler->clock_offset_us > CORRECTION_US)
         follow_correction(scheduler);
 }
 
@@ -148,14 +137,7 @@ int scheduler_pause(struct scheduler *scheduler, const char *name, int64_t until
     struct slot *slot = slot_find(scheduler, name);
     if (!slot || !slot->is_listed)
         return -ENOENT;
-    if (until_us == 0 && slot->paused_until_us == 0)
-        return 0;
-    slot_advance(scheduler, slot); /* what is due by now came before the pause */
-    slot_write_off(scheduler, slot, slot_due_by(scheduler, slot, now.wall_us));
-    slot->paused_until_us = until_us;
-    slot->is_retired |= until_us == 0;
-    slot_record(scheduler, slot);
-    slot_advance(scheduler, slot);
+    slot_pause(scheduler, slot, until_us);
     return 0;
 }
 

@@ -62,8 +62,8 @@ static void add_to_stretch(struct run_record *stretch, const struct span *span) 
     stretch->count_is_lower_bound |= span->count_is_lower_bound;
 }
 
-void slot_miss_until(struct scheduler *scheduler, struct slot *slot, int64_t until,
-                     enum reason reason) {
+static void slot_miss_until(struct scheduler *scheduler, struct slot *slot, int64_t until,
+                            enum reason reason) {
     struct span span = span_between(slot->job, slot->cursor, until);
     if (span.count == 0)
         return;
@@ -87,16 +87,53 @@ void slot_miss_until(struct scheduler *scheduler, struct slot *slot, int64_t unt
     slot->stretch = reason == REASON_OVERLAP ? xmemdup(&run->record, sizeof run->record) : NULL;
 }
 
-static void forget_line(struct slot *slot) {
-    slot->line_length = 0;
-    slot->is_lined_up = slot->is_behind = false;
+static void start_from(struct scheduler *scheduler, struct slot *slot, int64_t time_us) {
+    slot->cursor = MAX(slot->cursor, time_us / SECOND_US);
+    slot_record(scheduler, slot);
 }
 
-void slot_write_off(struct scheduler *scheduler, struct slot *slot, int64_t until) {
-    if (!slot->is_retired && slot->paused_until_us == 0 && !scheduler->clock_is_wrong)
-        slot_miss_until(scheduler, slot, MAX(until, newest_seen(slot)), REASON_DOWNTIME);
-    forget_line(slot);
+static void end_pause_by(struct scheduler *scheduler, struct slot *slot, int64_t time_us) {
+    int64_t until_us = slot->paused_until_us;
+    if (until_us == 0 || until_us > time_us)
+        return;
+    slot->paused_until_us = 0;
+    start_from(scheduler, slot, until_us);
+}
+
+void slot_write_off(struct scheduler *scheduler, struct slot *slot, int64_t until_us,
+                    enum reason reason) {
+    end_pause_by(scheduler, slot, until_us);
+    if (!slot->is_retired && slot->paused_until_us == 0)
+        slot_miss_until(scheduler, slot, MAX(until_us / SECOND_US, newest_seen(slot)), reason);
+    slot->line_length = 0;
+    slot->is_lined_up = slot->is_behind = false;
     free(TAKE(slot->stretch));
+}
+
+void slot_rewind(struct scheduler *scheduler, struct slot *slot) {
+    int64_t now_us = scheduler->now.wall_us;
+    slot_wake(scheduler, slot);
+    if (newest_seen(slot) <= now_us / SECOND_US)
+        return;
+    slot_write_off(scheduler, slot, now_us, REASON_DOWNTIME);
+    slot->cursor = 0;
+    start_from(scheduler, slot, now_us);
+}
+
+void slot_pause(struct scheduler *scheduler, struct slot *slot, int64_t until_us) {
+    int64_t now_us = scheduler->now.wall_us;
+    if (until_us == 0 && slot->paused_until_us == 0)
+        return;
+    slot_advance(scheduler, slot); /* what is due by now came before the pause */
+    if (until_us > 0)
+        slot_write_off(scheduler, slot, now_us, REASON_DOWNTIME);
+    else if (scheduler->clock_is_wrong)
+        slot->is_retired = true;
+    else if (slot->paused_until_us > 0)
+        slot->cursor = MAX(slot->cursor, MIN(slot->paused_until_us, now_us) / SECOND_US);
+    slot->paused_until_us = until_us;
+    slot_record(scheduler, slot);
+    slot_advance(scheduler, slot);
 }
 
 uint32_t slot_kill(struct scheduler *scheduler, struct slot *slot, const char *detail) {
@@ -130,11 +167,10 @@ static void begin_run(struct scheduler *scheduler, struct slot *slot, struct run
 }
 
 static void run_occurrence(struct scheduler *scheduler, struct slot *slot, int64_t instant) {
-    int64_t due = due_us(scheduler, slot, instant);
-    bool is_late = slot->is_behind && scheduler->now.wall_us >= due;
     struct run *run =
-        run_new(scheduler, slot, is_late ? TRIGGER_CATCH_UP : TRIGGER_SCHEDULE, instant);
-    run->record.due_us = due;
+        run_new(scheduler, slot, slot->is_behind ? TRIGGER_CATCH_UP : TRIGGER_SCHEDULE, instant);
+    run->record.due_us = due_us(scheduler, slot, instant);
+    run->is_ahead = slot->line_length == 0;
     slot->cursor = instant;
     free(TAKE(slot->stretch));
     begin_run(scheduler, slot, run);
@@ -217,29 +253,19 @@ static int64_t look_ahead(struct scheduler *scheduler, struct slot *slot) {
     return time_after(slot_next_due_us(scheduler, slot), -LEAD_US);
 }
 
-static void start_from(struct scheduler *scheduler, struct slot *slot, int64_t time_us) {
-    slot->cursor = MAX(slot->cursor, time_us / SECOND_US);
-    slot_record(scheduler, slot);
-}
-
 /* Brings the cursor to where occurrences count again. */
 static void settle_cursor(struct scheduler *scheduler, struct slot *slot) {
     int64_t now_us = scheduler->now.wall_us;
     if (slot->is_new && slot->cursor > (now_us + CORRECTION_US) / SECOND_US) {
         tell_correction(scheduler);
-        slot->cursor = 0;
-        start_from(scheduler, slot, now_us);
+        slot_rewind(scheduler, slot);
     }
     slot->is_new = false;
     if (slot->is_retired) {
         slot->is_retired = false;
         start_from(scheduler, slot, now_us);
     }
-    if (slot->paused_until_us > 0 && slot->paused_until_us <= now_us) {
-        int64_t resumed_us = slot->paused_until_us;
-        slot->paused_until_us = 0;
-        start_from(scheduler, slot, resumed_us);
-    }
+    end_pause_by(scheduler, slot, now_us);
 }
 
 /* It comes after any catch-up, and waits its turn, so that neither costs the other its run. */
