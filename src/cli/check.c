@@ -2,6 +2,8 @@
 #include "cli/commands.h"
 #include "cli/table.h"
 #include "config/inspect.h"
+#include "daemon/status.h"
+#include "heartbeat/heartbeat.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,6 +15,14 @@ enum {
     INDENT = 4,
 };
 
+static void check_monitors(struct config *config) {
+    for (size_t i = 0; i < config->job_count; i++) {
+        struct cause cause;
+        if (heartbeat_check_job(config->jobs[i], &config->settings, &cause) < 0)
+            config_add_problem(config, i, true, "%s", cause.text);
+    }
+}
+
 static bool find_next(const struct job *job, int64_t now, int64_t *ret) {
     return job->options->enabled && schedule_next(job->schedule, job->options->zone, now, ret) == 0;
 }
@@ -21,31 +31,21 @@ static struct short_text local_time(const struct job *job, int64_t time) {
     return time_format(time, zone_offset(job->options->zone, time));
 }
 
-static json_t *problem_to_json(const struct problem *problem) {
-    json_t *object = json_object();
-    json_put(object, "file", json_text(problem->file));
-    json_put_integer(object, "line", problem->line);
-    json_put_text(object, "severity", problem->is_error ? "error" : "warning");
-    json_put_text(object, "message", problem->message);
-    return object;
-}
-
 static void print_json(const struct config *config, int64_t now) {
-    json_t *document = json_object(), *jobs = json_array(), *problems = json_array();
+    json_t *document = json_object(), *jobs = json_array();
     for (size_t i = 0; i < config->job_count; i++) {
         const struct job *job = config->jobs[i];
         json_t *object = config_job_to_json(config, i);
         CLEANUP(freep) char *english = schedule_describe(job->schedule);
-        json_put_text(object, "schedule_description", english);
+        json_put_text(object, "english", english);
         int64_t next;
         json_put(object, "next",
                  find_next(job, now, &next) ? json_text(local_time(job, next).text) : json_null());
         json_array_append_new(jobs, object);
     }
-    for (size_t i = 0; i < config->problem_count; i++)
-        json_array_append_new(problems, problem_to_json(&config->problems[i]));
+
     json_put(document, "jobs", jobs);
-    json_put(document, "problems", problems);
+    json_put(document, "problems", status_of_problems(config));
     cli_print_json(document);
 }
 
@@ -115,6 +115,7 @@ static void print_report(const struct config *config, int64_t now) {
 
 static int run_check(const struct invocation *invocation) {
     CLEANUP(config_freep) struct config *config = config_load(&invocation->sources, NULL);
+    check_monitors(config);
     config_find_slips(config);
     (invocation->json ? print_json : print_report)(config, clock_wall_us() / SECOND_US);
     return config->error_count > 0 ? EXIT_FAILURE : EXIT_SUCCESS;

@@ -1,6 +1,7 @@
 #include "config/config.h"
 
 #include "config/crontab.h"
+#include "config/crontab_place.h"
 #include "config/entries.h"
 #include "config/files.h"
 #include "config/ini.h"

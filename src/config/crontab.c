@@ -1,15 +1,13 @@
 #include "config/crontab.h"
 
 #include "config/crontab_line.h"
+#include "config/crontab_place.h"
 #include "config/lines.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <libgen.h>
-#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum {
     VARIABLES_MAX = 1000, /* as cron has it */
@@ -37,51 +35,6 @@ struct reader {
     struct memo names;
 };
 
-static bool folder_ends_with(const char *folder, const char *const *endings) {
-    CLEANUP(freep) char *resolved = realpath(folder, NULL);
-    for (; *endings; endings++)
-        if (text_ends_with(folder, *endings) || (resolved && text_ends_with(resolved, *endings)))
-            return true;
-    return false;
-}
-
-static bool lies_in(const char *path, const char *const *folders) {
-    CLEANUP(freep) char *copy = xstrdup(path);
-    return strcmp(path, "-") != 0 && folder_ends_with(dirname(copy), folders);
-}
-
-static const char *file_name_of(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
-static const char *const cron_d[] = { "/etc/cron.d", NULL };
-
-bool crontab_is_system(const char *path) {
-    CLEANUP(freep) char *resolved = strcmp(path, "-") != 0 ? realpath(path, NULL) : NULL;
-    return lies_in(path, cron_d) || (resolved && lies_in(resolved, cron_d)) ||
-           text_ends_with(path, "/etc/crontab") ||
-           (resolved && text_ends_with(resolved, "/etc/crontab"));
-}
-
-const char *crontab_why_skipped(const char *folder, const char *name) {
-    if (consists_of(name, LETTERS DIGITS "_-") || !folder_ends_with(folder, cron_d))
-        return NULL;
-    return "cron too reads only files named with letters, digits, '_' and '-' here";
-}
-
-static char *find_owner(const char *path) {
-    static const char *const spools[] = { "/spool/cron", "/spool/cron/crontabs", "/cron/tabs",
-                                          "/etc/crontabs", NULL };
-    if (lies_in(path, spools))
-        return xstrdup(file_name_of(path));
-    CLEANUP(freep) char *resolved = strcmp(path, "-") != 0 ? realpath(path, NULL) : NULL;
-    if (resolved && lies_in(resolved, spools))
-        return xstrdup(file_name_of(resolved));
-    const struct passwd *caller = getpwuid(geteuid());
-    return caller ? xstrdup(caller->pw_name) : xasprintf("%u", geteuid());
-}
-
 static struct variable *find_variable(const struct reader *reader, const char *name) {
     for (size_t i = 0; i < reader->variable_count; i++)
         if (strcmp(reader->variables[i].name, name) == 0)
@@ -102,21 +55,37 @@ static const char *why_unusable(const char *name, const char *value) {
     return NULL;
 }
 
+static const char *find_surprise(const struct assignment *assignment) {
+    const char *name = assignment->name, *value = assignment->value;
+    if (strcmp(name, "LOGNAME") == 0)
+        return "as under cron, it cannot be changed";
+    if (strcmp(name, "MAILFROM") == 0 || strcmp(name, "CONTENT_TYPE") == 0)
+        return "it reaches the jobs, but does not change their mail";
+    if (assignment->is_bare && (strstr(value, " #") || strstr(value, "\t#")))
+        return "as under cron, what follows the # is part of the value";
+    if (strcmp(name, "PATH") == 0 && strchr(value, '$'))
+        return "as under cron, variables in it are not expanded";
+    if (find_lookalike(value, 1))
+        return "the value begins with a typographic character, which is part of it";
+    return NULL;
+}
+
 static char *format_env(const char *name, const char *value) {
     bool is_plain = consists_of(value, NAME_CHARACTERS "/:,@=+%");
     return xasprintf(is_plain ? "%s=%s" : "%s=\"%s\"", name, value);
 }
 
-static int set_variable(struct reader *reader, char *name, char *value, struct cause *cause) {
+static int set_variable(struct reader *reader, const struct assignment *assignment,
+                        struct cause *cause) {
+    char *name = assignment->name, *value = assignment->value;
     const char *why = why_unusable(name, value);
     if (why)
         return cause_set(cause, -EINVAL, "%s: %s", name, why);
-    if (strcmp(name, "LOGNAME") == 0) {
-        load_warning(reader->load, reader->line, "LOGNAME cannot be changed, as under cron");
+    const char *surprise = find_surprise(assignment);
+    if (surprise)
+        load_warning(reader->load, reader->line, "%s: %s", name, surprise);
+    if (strcmp(name, "LOGNAME") == 0)
         return 0;
-    }
-    if (text_lookup(name, (const char *[]){ "MAILFROM", "CONTENT_TYPE" }, 2) >= 0)
-        load_warning(reader->load, reader->line, "%s reaches jobs, but does not change mail", name);
     struct variable *variable = find_variable(reader, name);
     size_t bytes = reader->variable_bytes + strlen(name) + strlen(value) -
                    (variable ? strlen(name) + strlen(variable->value) : 0);
@@ -232,8 +201,11 @@ static int read_job(struct reader *reader, const char *line, struct cause *cause
             "as under cron, the command ends at the first %%; write \\%% for a percent sign");
 
     CLEANUP(freep) char *name = name_job(reader, schedule.data, user, rest);
-    reader->section = (struct section){ name, reader->line, reader->has_faulty_variable,
-                                        reader->section.entries, 0 };
+    reader->section = (struct section){ .name = name,
+                                        .line = reader->line,
+                                        .is_faulty = reader->has_faulty_variable,
+                                        .is_named_by_content = true,
+                                        .entries = reader->section.entries };
     add(reader, "schedule", schedule.data, reader->line);
     add(reader, "command", command.data, reader->line);
     add(reader, "user", user, reader->line);
@@ -251,8 +223,8 @@ static int read_line(struct reader *reader, char *line, struct cause *cause) {
     const char *lookalike = find_lookalike(line, strcspn(line, BLANKS "="));
     if (lookalike)
         return cause_set(cause, -EINVAL, "the line holds %s; retype it in plain ASCII", lookalike);
-    char *name, *value;
-    int r = crontab_split_variable(line, &name, &value, cause);
+    struct assignment assignment;
+    int r = crontab_split_variable(line, &assignment, cause);
     if (r == 0 && !strchr("*?@" DIGITS, *line))
         return cause_set(cause, -EINVAL, "%s",
                          *line == '[' ? "this looks like a job file, which --jobs reads"
@@ -260,7 +232,7 @@ static int read_line(struct reader *reader, char *line, struct cause *cause) {
     if (r == 0)
         return read_job(reader, line, cause);
     if (r > 0)
-        r = set_variable(reader, name, value, cause);
+        r = set_variable(reader, &assignment, cause);
     if (r < 0) {
         /* They would run with the wrong PATH, zone or target. */
         reader->has_faulty_variable = true;
@@ -275,14 +247,16 @@ void crontab_read(struct load *load, char *text, const struct crontab_options *o
     struct reader reader = {
         .load = load,
         .options = options,
-        .file_name = xstrdup(strcmp(path, "-") == 0 ? "crontab" : file_name_of(path)),
+        .file_name = xstrdup(strcmp(path, "-") == 0 ? "crontab" : basename(path)),
     };
     if (!options->has_user_column && !crontab_is_system(path))
-        reader.owner = options->owner ? xstrdup(options->owner) : find_owner(path);
+        reader.owner = options->owner ? xstrdup(options->owner) : crontab_owner(path);
 
     struct lines lines = lines_of(text);
     for (char *line; (line = lines_next(&lines));) {
         reader.line = lines.number;
+        if (lines.had_escaped_blank) /* as in `cut -d\ `; the space had this place before */
+            line[strlen(line)] = ' ';
         CLEANUP(freep) char *whole = options->keep ? xstrdup(line) : NULL;
         struct cause cause;
         int r = *line == '\0' || *line == '#' ? 0 : read_line(&reader, line, &cause);

@@ -14,7 +14,3 @@ struct crontab_options {
 
 /* Reads the load's file at hand. `text` is changed. */
 void crontab_read(struct load *load, char *text, const struct crontab_options *options);
-/* Whether it is a system crontab by its place. */
-bool crontab_is_system(const char *path);
-/* For struct file_kind. */
-const char *crontab_why_skipped(const char *folder, const char *name);

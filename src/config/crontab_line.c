@@ -15,7 +15,7 @@ enum {
     PERIOD_MAX_WORDS = 8,
 };
 
-int crontab_split_variable(char *line, char **ret_name, char **ret_value, struct cause *cause) {
+int crontab_split_variable(char *line, struct assignment *ret, struct cause *cause) {
     if (text_starts_with(line, "export") && isblank((unsigned char) line[strlen("export")]))
         return cause_set(cause, -EINVAL, "a crontab sets a variable without 'export'");
     char *equals = line + strcspn(line, BLANKS "=");
@@ -26,11 +26,20 @@ int crontab_split_variable(char *line, char **ret_name, char **ret_value, struct
     char *name = unquoted(trim(line)), *value = trim(equals + 1);
     if (!consists_of(name, NAME_CHARACTERS))
         return cause_set(cause, -EINVAL, "a variable's name is letters, digits and '_'");
+    /* To cron a comment is part of the value; it is cut only where that cannot be meant. */
+    static const char *const settings[] = { "CRON_TZ", "MAILTO", "RANDOM_DELAY", "SHELL" };
+    char *quote = is_quoted(value) ? NULL : find_closing_quote(value);
+    char *comment = quote ? quote + 1 : NULL;
+    if (!quote && !is_quoted(value) && text_lookup(name, settings, COUNT_OF(settings)) >= 0)
+        comment = find_comment(value, "#");
+    if (comment) {
+        *comment = '\0';
+        value = trim(value);
+    }
     if ((*value == '"' || *value == '\'') && !is_quoted(value))
-        return cause_set(cause, -EINVAL,
-                         "%s: the value begins with a quote, so the line must end with one", name);
-    *ret_name = name;
-    *ret_value = unquoted(value);
+        return cause_set(cause, -EINVAL, "%s: a quote is left open", name);
+    bool is_bare = !is_quoted(value);
+    *ret = (struct assignment){ name, unquoted(value), is_bare };
     return 1;
 }
 

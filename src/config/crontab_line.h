@@ -4,9 +4,14 @@
 #include "base/cause.h"
 #include "base/text.h"
 
+struct assignment {
+    char *name, *value;
+    bool is_bare; /* it had no quotes */
+};
+
 /* Cuts `NAME = value` into its parts, without their quotes. Yields 1, or 0 if the line is no
  * variable, or -EINVAL if it is a broken one. */
-int crontab_split_variable(char *line, char **ret_name, char **ret_value, struct cause *cause);
+int crontab_split_variable(char *line, struct assignment *ret, struct cause *cause);
 
 /* Moves `*line` past the schedule, which it adds to `out` as a job's `schedule` would have it. */
 int crontab_take_schedule(const char **line, struct buffer *out, struct cause *cause);

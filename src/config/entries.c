@@ -2,7 +2,6 @@
 
 #include "config/lines.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -70,28 +69,11 @@ const struct key *entry_key(struct load *load, const struct key_table *table,
     return key;
 }
 
-/* The value's closing quote: the first that only a comment follows. */
-static char *closing_quote(char *text) {
-    if (*text != '"' && *text != '\'')
-        return NULL;
-    for (char *at = text; (at = strchr(at + 1, *text));)
-        if (strchr("#;", at[1 + strspn(at + 1, BLANKS)]))
-            return at;
-    return NULL;
-}
-
 static char *strip_quotes_and_comment(char *text) {
-    char *end = closing_quote(text);
-    if (end) {
+    char *quote = find_closing_quote(text), *end = quote ? quote : find_comment(text, "#;");
+    if (end)
         *end = '\0';
-        return trim(text + 1);
-    }
-    for (char *at = text; (at = strpbrk(at, "#;")); at++)
-        if (at == text || isblank((unsigned char) at[-1])) {
-            *at = '\0';
-            break;
-        }
-    return trim(text);
+    return trim(quote ? text + 1 : text);
 }
 
 const char *entry_text(struct load *load, const struct key *key, const struct entry *entry) {

@@ -6,12 +6,15 @@
 #include <fnmatch.h>
 #include <grp.h>
 #include <libgen.h>
+#include <linux/magic.h>
 #include <pwd.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <sys/vfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -84,6 +87,16 @@ static int follow_link(struct load *load, const struct place *place) {
     return fd;
 }
 
+/* A read lease is refused while a writer has the file, and keeps a new one waiting until we close
+ * it. Network file systems refuse it always. Its signal is one that does nothing. */
+static bool has_writer(int fd) {
+    struct statfs system;
+    return fcntl(fd, F_SETSIG, SIGURG) == 0 && fcntl(fd, F_SETLEASE, F_RDLCK) < 0 &&
+           errno == EAGAIN && fstatfs(fd, &system) == 0 && system.f_type != NFS_SUPER_MAGIC &&
+           (uint32_t) system.f_type != CIFS_SUPER_MAGIC &&
+           (uint32_t) system.f_type != SMB2_SUPER_MAGIC;
+}
+
 /* A descriptor, or -1. */
 static int open_place(struct load *load, const struct place *place, struct stat *status) {
     load_enter(load, place->path);
@@ -105,6 +118,8 @@ static int open_place(struct load *load, const struct place *place, struct stat 
         why = "it is a FIFO or pipe, not a regular file";
     else if (!S_ISREG(status->st_mode) && !S_ISDIR(status->st_mode))
         why = "it is a device, not a regular file";
+    else if (load->previous && S_ISREG(status->st_mode) && has_writer(fd))
+        why = "it is still being written; it is read once it is closed";
     else
         why = unsafe_writer(place->path, status, place->trust);
     if (!why)

@@ -1,5 +1,6 @@
 /* A crontab's sections, written out as INI. */
 #include "config/crontab.h"
+#include "config/crontab_place.h"
 #include "config/files.h"
 #include "config/jobs.h"
 

@@ -113,9 +113,11 @@ static char *feed(char *to, int room, void *context) {
         reader->setting = line;
         reader->value = trim(line + size);
         line[size - 1] = '\0';
-        text_copy(to, (size_t) room - 2, line); /* what is cut is padding, or an unknown key */
-        memcpy(to + strlen(to), "=", 2);
-        return to;
+        if (strlen(trim(line)) + sizeof "=" < (size_t) room) {
+            memcpy(stpcpy(to, line), "=", sizeof "=");
+            return to;
+        }
+        refuse(reader, "unknown key");
     }
     return NULL;
 }

@@ -174,6 +174,14 @@ static struct job_options *share_options(struct load *load, const struct draft *
     return options;
 }
 
+/* As when all of its times fall into the hour that the zone skips. */
+static void check_fires(struct load *load, const struct draft *draft, const struct zone *zone) {
+    int64_t next;
+    if (draft->schedule && zone && schedule_kind(draft->schedule) == SCHEDULE_CRON &&
+        schedule_next(draft->schedule, zone, load->now, &next) < 0)
+        load_error(load, draft->schedule_line, "schedule: it never fires in %s", zone_name(zone));
+}
+
 static void check_words(struct load *load, const struct section *section, const char *key,
                         const char *command) {
     CLEANUP(strings_free) struct strings words = { 0 };
@@ -210,6 +218,7 @@ struct job *jobs_build(struct load *load, const struct section *section) {
     if (load->errors_seen == errors && !section->is_faulty)
         check_required(load, &draft);
     CLEANUP(job_options_unrefp) struct job_options *options = share_options(load, &draft);
+    check_fires(load, &draft, options->zone);
     if (options->shell.count == 0)
         check_without_shell(load, &draft, options);
     bool is_good = load->errors_seen == errors && !section->is_faulty;
@@ -234,6 +243,7 @@ bool jobs_define(struct load *load, const struct section *section) {
             .name = job ? job->name : xstrdup(section->name),
             .job = job,
             .origin = { load->file_at, section->line },
+            .is_named_by_content = section->is_named_by_content,
         };
     return job;
 }

@@ -19,6 +19,8 @@ char *lines_next(struct lines *lines) {
         *lines->rest++ = '\0';
     while (*line == *BOM && text_starts_with(line, BOM)) /* on any line: files get joined */
         line += strlen(BOM);
+    size_t size = strlen(line);
+    lines->had_escaped_blank = size >= 2 && line[size - 2] == '\\' && line[size - 1] == ' ';
     return trim(line);
 }
 
@@ -45,6 +47,22 @@ char *unquoted(char *text) {
         return text;
     text[strlen(text) - 1] = '\0';
     return text + 1;
+}
+
+char *find_comment(char *text, const char *marks) {
+    for (char *at = text; (at = strpbrk(at, marks)); at++)
+        if (at == text || isblank((unsigned char) at[-1]))
+            return at;
+    return NULL;
+}
+
+char *find_closing_quote(char *text) {
+    if (*text != '"' && *text != '\'')
+        return NULL;
+    for (char *at = text; (at = strchr(at + 1, *text));)
+        if (strchr("#;", at[1 + strspn(at + 1, BLANKS)]))
+            return at;
+    return NULL;
 }
 
 const char *find_lookalike(const char *text, size_t size) {

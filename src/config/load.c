@@ -1,12 +1,17 @@
 #include "config/load.h"
 
+#include "base/clock.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 struct load load_begin(const struct config_sources *sources, const struct config *previous) {
     struct config *config = xcalloc(1, sizeof *config);
     config->memory = xcalloc(1, sizeof *config->memory);
-    return (struct load){ .sources = sources, .previous = previous, .config = config };
+    return (struct load){ .sources = sources,
+                          .previous = previous,
+                          .config = config,
+                          .now = clock_wall_us() / SECOND_US };
 }
 
 static void release_zone(void *zone) {

@@ -21,7 +21,8 @@ struct entry {
 struct section {
     const char *name;
     uint32_t line;
-    bool is_faulty; /* its reader has reported why */
+    bool is_faulty;           /* its reader has reported why */
+    bool is_named_by_content; /* so an edit renames it */
     struct entry *entries;
     size_t entry_count;
 };
@@ -36,6 +37,7 @@ struct definition {
     char *name;      /* the job's own, or a copy */
     struct job *job; /* NULL if it is faulty */
     struct origin origin;
+    bool is_named_by_content;
 };
 
 struct config_memory {
@@ -48,6 +50,7 @@ struct load {
     const struct config_sources *sources;
     const struct config *previous;
     struct config *config;
+    int64_t now;
 
     struct memo files; /* a value marks one with an error */
     uint32_t file_at;  /* the one at hand */

@@ -77,6 +77,50 @@ static void keep_if_hidden(struct load *load, size_t number) {
     strings_add(&load->config->faulty_jobs, xstrdup(job->name));
 }
 
+/* Marks the job's command, and its program with its schedule, or asks whether one is marked. */
+static bool mark_traits(struct memo *traits, const char *path, const struct job *job, bool mark) {
+    const char *hash = strrchr(job->name, '-');
+    char *keys[] = {
+        xasprintf("%s\n%s", path, job_step(job, 0)),
+        xasprintf("%s\n%.*s\n%s", path, hash ? (int) (hash - job->name) : 0, job->name,
+                  schedule_text(job->schedule)),
+    };
+    bool is_marked = false;
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        struct memo_slot *slot = memo_at(traits, keys[i]);
+        slot->uses += mark;
+        is_marked = is_marked || slot->uses > 0;
+        free(keys[i]);
+    }
+    return is_marked;
+}
+
+static bool is_defined(const struct load *load, char *name) {
+    const struct definition wanted = { .name = name };
+    return bsearch(&wanted, load->definitions, load->definition_count, sizeof wanted,
+                   compare_definitions);
+}
+
+/* An edit renames a crontab's job. While an error keeps the old one, both would run. */
+static void hold_back_edits(struct load *load) {
+    const struct config *previous = load->previous;
+    struct memo traits = { 0 };
+    for (size_t i = 0; i < previous->job_count; i++)
+        if (!is_defined(load, previous->jobs[i]->name) && had_error(load, previous_path(load, i)))
+            (void) mark_traits(&traits, previous_path(load, i), previous->jobs[i], true);
+    for (size_t i = 0; traits.count > 0 && i < load->definition_count; i++) {
+        struct definition *each = &load->definitions[i];
+        if (!each->job || !each->is_named_by_content || config_find_job(previous, each->name) ||
+            !mark_traits(&traits, path_of(load, each), each->job, false))
+            continue;
+        enter_file_of(load, each);
+        load_error(load, each->origin.line,
+                   "this line runs in its earlier form until the file's other errors are mended");
+        make_faulty(each);
+    }
+    memo_clear(&traits, NULL);
+}
+
 /* Both lists are sorted by name. */
 static void walk(struct load *load, size_t old_count) {
     struct job *const *old = old_count > 0 ? load->previous->jobs : NULL;
@@ -103,6 +147,8 @@ void merge_definitions(struct load *load) {
         qsort(load->definitions, load->definition_count, sizeof *load->definitions,
               compare_definitions);
     refuse_duplicates(load);
+    if (load->previous && load->errors_seen > 0 && load->definition_count > 0)
+        hold_back_edits(load);
 
     struct config *config = load->config;
     struct config_memory *memory = config->memory;
