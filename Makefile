@@ -1,4 +1,5 @@
 # make            build/hbcron
+# make CLUSTER=no the same without libpq, and so without cluster jobs
 # make deps GOAL  first install the packages that GOAL needs
 # make demo       watch the daemon at work for ten seconds
 # make install    under PREFIX and DESTDIR; also uninstall
@@ -7,6 +8,7 @@
 
 VERSION = 0.1.0
 BUILD ?= build
+CLUSTER ?= yes
 
 LIBRARIES = libsystemd inih libcurl jansson sqlite3 libmicrohttpd
 PACKAGES = gcc libc6-dev pkg-config tzdata libsystemd-dev libinih-dev libcurl4-openssl-dev \
@@ -21,6 +23,13 @@ SOURCE_DATE_EPOCH ?= $(shell date +%s)
 DEFINES := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DVERSION='"$(VERSION)"' \
 	-DBUILD_EPOCH=$(SOURCE_DATE_EPOCH)
 
+ifeq ($(CLUSTER),no)
+DEFINES += -DWITHOUT_CLUSTER
+else
+LIBRARIES += libpq
+PACKAGES += libpq-dev
+endif
+
 # pkg-config is asked only when a recipe runs, which is after deps in `make deps GOAL`.
 AFTER_DEPS = $(filter deps,$(MAKECMDGOALS))
 pkg_config = $(shell pkg-config $1 $2)$(if $(filter-out 0,$(.SHELLSTATUS)), \
@@ -33,9 +42,17 @@ OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o)
 
 all: $(BUILD)/hbcron
 
-$(BUILD)/%.o: %.c | $(AFTER_DEPS)
+$(BUILD)/%.o: %.c $(BUILD)/cluster.$(CLUSTER) | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/src/cluster/schema.o: $(wildcard src/cluster/*.sql)
+
+# Everything is compiled again when CLUSTER changes.
+$(BUILD)/cluster.$(CLUSTER):
+	@mkdir -p $(@D)
+	@rm -f $(BUILD)/cluster.*
+	@touch $@
 
 $(BUILD)/hbcron: $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LINK)

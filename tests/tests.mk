@@ -4,7 +4,7 @@
 # make coverage       the share of src/ that the tests run
 # make lint           formatting, static analysis and warnings
 
-PACKAGES_test = check openssl procps util-linux
+PACKAGES_test = check openssl procps util-linux $(if $(filter no,$(CLUSTER)),,postgresql pgbouncer)
 PACKAGES_test-sanitize = $(PACKAGES_test)
 PACKAGES_test-systemd = $(PACKAGES_deb) debootstrap lintian systemd-container
 PACKAGES_coverage = $(PACKAGES_test)
