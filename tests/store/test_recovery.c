@@ -153,7 +153,7 @@ static void assert_caught_up(int64_t gap) {
 
 static struct instance *start_with_each_mode(void) {
     for (size_t i = 0; i < COUNT_OF(modes); i++)
-        write_ticker(modes[i], textf("catch_up = %s", modes[i]));
+        write_ticker(modes[i], textf("catch_up = %s\noverlap = queue", modes[i]));
     return instance_start("daemon");
 }
 
