@@ -69,7 +69,7 @@ START_TEST(the_writer_keeps_order_and_splits_lines) {
         ck_assert_pstr_eq(json_get_text(entry, "msg"), want[i]);
     }
     ck_assert_str_eq(text, "");
-    log_drain();
+    log_drain(true);
 }
 END_TEST
 
