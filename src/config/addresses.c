@@ -108,6 +108,16 @@ static int parse_site(const struct value *value, void *field) {
 
 const struct value_type type_site = { .parse = parse_site };
 
+/* libpq's URLs may list several hosts, or none, which libcurl would refuse. */
+static int parse_database(const struct value *value, void *field) {
+    if (!value_is(value, "none") && !text_starts_with(value->text, "postgresql://") &&
+        !text_starts_with(value->text, "postgres://"))
+        return value_refuse(value, "a URL that begins with postgresql://");
+    return value_store_text(value, field);
+}
+
+const struct value_type type_database = { .parse = parse_database };
+
 /* It goes into a header. */
 static int parse_token(const struct value *value, void *field) {
     for (const char *at = value->text; *at != '\0'; at++)

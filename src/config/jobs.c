@@ -182,6 +182,29 @@ static void check_fires(struct load *load, const struct draft *draft, const stru
         load_error(load, draft->schedule_line, "schedule: it never fires in %s", zone_name(zone));
 }
 
+static bool is_set(const struct load *load, const struct draft *draft, const char *name) {
+    return (draft->keys | load->default_keys) & key_bit(&job_keys, key_find(&job_keys, name));
+}
+
+/* A guess would run a job on every host that was meant for one, or the reverse. */
+static void check_scope(struct load *load, const struct draft *draft,
+                        const struct job_options *options) {
+    bool has_cluster = load->config->settings.cluster;
+    if (has_cluster && !is_set(load, draft, "scope"))
+        load_error(load, draft->section->line,
+                   "in a cluster, a job or [defaults] must set scope to host or cluster");
+    if (options->scope != SCOPE_CLUSTER || !draft->schedule)
+        return;
+    uint32_t line = line_of(draft->section, "scope", NULL);
+    if (!has_cluster) /* the daemon may have it as a flag */
+        (load->sources->runs_jobs ? load_error : load_warning)(
+            load, line, "scope: cluster needs the cluster setting under [daemon]");
+    if (!is_set(load, draft, "timezone") && !schedule_zone_name(draft->schedule))
+        load_error(load, line, "scope: a cluster job needs a timezone, so that its hosts agree");
+    if (schedule_kind(draft->schedule) == SCHEDULE_REBOOT)
+        load_error(load, line, "scope: a cluster has no @reboot");
+}
+
 static void check_words(struct load *load, const struct section *section, const char *key,
                         const char *command) {
     CLEANUP(strings_free) struct strings words = { 0 };
@@ -219,6 +242,7 @@ struct job *jobs_build(struct load *load, const struct section *section) {
         check_required(load, &draft);
     CLEANUP(job_options_unrefp) struct job_options *options = share_options(load, &draft);
     check_fires(load, &draft, options->zone);
+    check_scope(load, &draft, options);
     if (options->shell.count == 0)
         check_without_shell(load, &draft, options);
     bool is_good = load->errors_seen == errors && !section->is_faulty;
@@ -250,11 +274,10 @@ bool jobs_define(struct load *load, const struct section *section) {
 
 void jobs_set_defaults(struct load *load, const struct section *section) {
     CLEANUP(job_options_unrefp) struct job_options *trial = job_options_new();
-    uint64_t seen = 0;
     for (size_t i = 0; i < section->entry_count; i++) {
         const struct entry *entry = &section->entries[i];
         size_t errors = load->errors_seen;
-        const struct key *key = entry_key(load, &job_keys, entry, &seen);
+        const struct key *key = entry_key(load, &job_keys, entry, &load->default_keys);
         if (key && !key->type)
             load_error(load, entry->line, "'%s' can only stand in a job", key->name);
         else if (key)

@@ -22,6 +22,7 @@ static const char *const catch_ups[] = { "none", "latest", "all" };
 static const char *const on_interrupts[] = { "report", "resume" };
 static const char *const events[] = { "start", "success", "failure", "missed" };
 static const char *const outputs[] = { "never", "failure", "always" };
+static const char *const scopes[] = { "host", "cluster" };
 static const char *const mail_ons[] = { "failure", "output", "always" };
 
 static const struct key job_key_list[] = {
@@ -66,6 +67,7 @@ static const struct key job_key_list[] = {
     { OPTION("mail_on", keyword, mail_on), WORDS(mail_ons) },
     { OPTION("log_output", boolean, log_output) },
     { OPTION("keep_runs", integer, keep_runs), .least = 1, .most = 1000000000 },
+    { OPTION("scope", keyword, scope), WORDS(scopes) },
 };
 
 static const struct key daemon_key_list[] = {
@@ -90,6 +92,11 @@ static const struct key daemon_key_list[] = {
       .flags = CREDENTIAL },
     { SETTING("healthchecks_api_key", token, healthchecks_api_key, NULL, "its API key"),
       .flags = CREDENTIAL },
+    { SETTING("cluster", database, cluster, "URL", "share jobs through this PostgreSQL"),
+      .flags = CREDENTIAL | KEY_TAKES_NONE },
+    { SETTING("cluster_lease", duration, cluster_lease_us, "DURATION",
+              "how long a silent host keeps its runs"),
+      .least = 3 * SECOND_US },
     { SETTING("node_name", name, node_name, "NAME", "this host's name to monitors"),
       .most = NODE_NAME_MAX },
 };

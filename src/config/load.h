@@ -60,6 +60,7 @@ struct load {
 
     char *defaults_text; /* what `defaults` points into */
     struct section defaults;
+    uint64_t default_keys;
     uint32_t daemon_line, daemon_heartbeat_line; /* in hbcron.conf; 0 if they are absent */
     struct memo zones, schedules, options, secret_variables;
     struct buffer value, signature; /* scratch */

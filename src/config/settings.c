@@ -19,6 +19,7 @@ void settings_free(struct settings *settings) {
     free(settings->healthchecks_url);
     free(settings->healthchecks_api_key);
     free(settings->node_name);
+    free(settings->cluster);
 }
 
 static void reset(struct load *load) {
@@ -28,12 +29,14 @@ static void reset(struct load *load) {
     load->config->settings = (struct settings){
         .shutdown_timeout_us = MINUTE_US,
         .log_level = LEVEL_INFO,
+        .cluster_lease_us = 30 * SECOND_US,
         .heartbeat_interval_us = MINUTE_US,
         .healthchecks_url = xstrdup("https://healthchecks.io"),
         .node_name = xstrdup(has_name ? host.nodename : "localhost"),
     };
     freep(&load->defaults_text);
     load->defaults.entry_count = 0;
+    load->default_keys = 0;
     load->defaults.line = load->daemon_line = load->daemon_heartbeat_line = 0;
 }
 

@@ -44,8 +44,8 @@ extern const struct value_type type_boolean, type_catch_up, type_directory, type
     type_exit_codes, type_finite_duration, type_integer, type_keyword, type_keywords, type_name,
     type_path, type_shell, type_text, type_timeout, type_umask, type_user, type_zone;
 /* In addresses.c. */
-extern const struct value_type type_daemon_heartbeat, type_heartbeats, type_listen, type_mail,
-    type_site, type_token;
+extern const struct value_type type_daemon_heartbeat, type_database, type_heartbeats, type_listen,
+    type_mail, type_site, type_token;
 
 /* Says what was expected, and what was found if that is safe to repeat. Yields -EINVAL. */
 int value_refuse(const struct value *value, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -81,6 +81,32 @@ START_TEST(faulty_settings_leave_the_previous_ones) {
 }
 END_TEST
 
+static const struct {
+    const char *settings, *job, *problem; /* NULL if all is well */
+} scopes[] = {
+    { "", "@daily\nscope = host", NULL },
+    { "", "TZ=UTC @daily\nscope = cluster", ":4: scope: cluster needs the cluster setting" },
+    { "cluster = postgres:///a", "@daily", ":1: in a cluster, a job or [defaults] must set" },
+    { "cluster = postgres:///a", "TZ=UTC @daily\nscope = cluster", NULL },
+    { "cluster = postgresql://a,b/c\n[defaults]\nscope = cluster\ntimezone = UTC", "@daily", NULL },
+    { "cluster = postgres:///a", "@daily\nscope = cluster", ":4: scope: a cluster job needs a" },
+    { "cluster = postgres:///a", "@reboot\nscope = cluster\ntimezone = UTC",
+      ":4: scope: a cluster has no" },
+    { "cluster = password=SECRET", "@daily", ":2: cluster: expected a URL" },
+    { "cluster_lease = 2s", "@daily", ":2: cluster_lease: expected at least 3s" },
+};
+
+START_TEST(scope_is_never_guessed) {
+    scratch_write("hbcron.conf", "[daemon]\n%s\n", scopes[_i].settings);
+    const struct config *config =
+        load_ini(textf("[a]\ncommand = x\nschedule = %s\n", scopes[_i].job));
+    ck_assert_uint_eq(config->error_count, scopes[_i].problem ? 1 : 0);
+    if (scopes[_i].problem)
+        ASSERT_CONTAINS(problems_of(config), scopes[_i].problem);
+    ASSERT_LACKS(problems_of(config), "SECRET");
+}
+END_TEST
+
 START_TEST(flags_win_and_a_bad_one_is_named) {
     scratch_write("hbcron.conf", "[daemon]\nshutdown_timeout = 5s\nmax_running = 2\n");
     char *overrides[] = { "shutdown_timeout=none", "log_level=loud" };
@@ -225,6 +251,7 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, a_job_replaces_defaults_and_adds_to_env);
     ADD_TABLE_TEST(tcase, listen_is_numeric, listens);
     ADD_TABLE_TEST(tcase, faulty_settings_leave_the_previous_ones, faulty_settings);
+    ADD_TABLE_TEST(tcase, scope_is_never_guessed, scopes);
     tcase_add_test(tcase, flags_win_and_a_bad_one_is_named);
     tcase_add_test(tcase, variables_are_read_and_stay_secret);
     tcase_add_test(tcase, a_faulty_job_keeps_its_last_good_definition);
