@@ -8,7 +8,7 @@
 
 VERSION = 0.1.0
 BUILD ?= build
-CLUSTER ?= yes
+CLUSTER = yes
 
 LIBRARIES = libsystemd inih libcurl jansson sqlite3 libmicrohttpd
 PACKAGES = gcc libc6-dev pkg-config tzdata libsystemd-dev libinih-dev libcurl4-openssl-dev \
