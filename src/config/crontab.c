@@ -256,7 +256,7 @@ void crontab_read(struct load *load, char *text, const struct crontab_options *o
     for (char *line; (line = lines_next(&lines));) {
         reader.line = lines.number;
         if (lines.had_escaped_blank) /* as in `cut -d\ `; the space had this place before */
-            line[strlen(line)] = ' ';
+            memcpy(line + strlen(line), " ", sizeof " ");
         CLEANUP(freep) char *whole = options->keep ? xstrdup(line) : NULL;
         struct cause cause;
         int r = *line == '\0' || *line == '#' ? 0 : read_line(&reader, line, &cause);

@@ -4,7 +4,6 @@
 #include "config/entries.h"
 #include "config/lines.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -20,6 +19,7 @@ struct draft {
     struct schedule *schedule;
     uint32_t schedule_line;
     struct strings steps;
+    bool is_whole; /* no entry is missing from its signature */
 };
 
 static bool has(const struct draft *draft, const struct key *key) {
@@ -46,9 +46,11 @@ static void read_schedule(struct load *load, struct draft *draft, const struct e
 
 static void read_entries(struct load *load, struct draft *draft) {
     const struct section *section = draft->section;
+    load->places.size = 0;
     for (size_t i = 0; i < section->entry_count; i++) {
         const struct entry *entry = &section->entries[i];
         const struct key *key = entry_key(load, &job_keys, entry, &draft->keys);
+        buffer_add(&load->places, &(char){ (char) (key ? key - job_keys.keys : 0) }, 1);
         if (key == &job_keys.keys[KEY_SCHEDULE])
             read_schedule(load, draft, entry);
         else if (key && !key->type && entry_text(load, key, entry))
@@ -149,15 +151,14 @@ static const char *sign_options(struct load *load, const struct draft *draft) {
     const char *zone = draft->schedule ? schedule_zone_name(draft->schedule) : NULL;
     signature->size = 0;
     buffer_add_text(signature, zone ? zone : "");
-    for (size_t place = KEY_FIRST_OPTION; draft->keys >> place != 0; place++) {
-        const char *name = job_keys.keys[place].name;
-        for (size_t i = 0; (draft->keys >> place & 1) && i < draft->section->entry_count; i++) {
-            const struct entry *entry = &draft->section->entries[i];
-            if (tolower((unsigned char) *entry->key) != *name || strcasecmp(entry->key, name) != 0)
-                continue;
-            buffer_add(signature, (const char[]){ '\n', (char) ('0' + place) }, 2);
-            buffer_add_text(signature, entry->value);
-        }
+    const char *places = load->places.data;
+    for (uint64_t left = draft->keys >> KEY_FIRST_OPTION; left != 0; left &= left - 1) {
+        const char mark[] = { '\n', (char) (KEY_FIRST_OPTION + __builtin_ctzll(left)) };
+        for (size_t i = 0; i < load->places.size; i++)
+            if (places[i] == mark[1]) {
+                buffer_add(signature, mark, sizeof mark);
+                buffer_add_text(signature, draft->section->entries[i].value);
+            }
     }
     return signature->data;
 }
@@ -169,7 +170,7 @@ static struct job_options *share_options(struct load *load, const struct draft *
     size_t problems = load->errors_seen + load->warnings_seen;
     struct job_options *options = build_options(load, draft);
     /* Otherwise the next job with the same fault would not hear of it. */
-    if (load->errors_seen + load->warnings_seen == problems)
+    if (load->errors_seen + load->warnings_seen == problems && draft->is_whole)
         slot->value = job_options_ref(options);
     return options;
 }
@@ -237,6 +238,7 @@ struct job *jobs_build(struct load *load, const struct section *section) {
                    "a job's name is 1 to %d ASCII letters, digits, '_', '.' or '-'", JOB_NAME_MAX);
     struct draft draft = { .section = section };
     read_entries(load, &draft);
+    draft.is_whole = load->errors_seen == errors;
     /* After a mistyped key or a broken line, the cause is already told. */
     if (load->errors_seen == errors && !section->is_faulty)
         check_required(load, &draft);

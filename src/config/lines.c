@@ -9,29 +9,32 @@ struct lines lines_of(char *text) {
     return (struct lines){ .rest = text, .ending = strchr(text, '\n') ? '\n' : '\r' };
 }
 
+static char *trim_span(char *start, char *end) {
+    while (start < end && isspace((unsigned char) *start))
+        start++;
+    while (end > start && isspace((unsigned char) end[-1]))
+        end--;
+    *end = '\0';
+    return start;
+}
+
 char *lines_next(struct lines *lines) {
     char *line = lines->rest;
     if (*line == '\0')
         return NULL;
     lines->number++;
-    lines->rest = strchrnul(line, lines->ending);
-    if (*lines->rest != '\0')
-        *lines->rest++ = '\0';
+    char *end = strchrnul(line, lines->ending);
+    lines->rest = end + (*end != '\0');
     while (*line == *BOM && text_starts_with(line, BOM)) /* on any line: files get joined */
         line += strlen(BOM);
-    size_t size = strlen(line);
-    lines->had_escaped_blank = size >= 2 && line[size - 2] == '\\' && line[size - 1] == ' ';
-    return trim(line);
+    while (end > line && isspace((unsigned char) end[-1]))
+        end--;
+    lines->had_escaped_blank = end > line && end[-1] == '\\' && *end == ' ';
+    return trim_span(line, end);
 }
 
 char *trim(char *text) {
-    while (isspace((unsigned char) *text))
-        text++;
-    char *end = text + strlen(text);
-    while (end > text && isspace((unsigned char) end[-1]))
-        end--;
-    *end = '\0';
-    return text;
+    return trim_span(text, text + strlen(text));
 }
 
 bool consists_of(const char *text, const char *characters) {

@@ -36,6 +36,7 @@ struct config *load_end(struct load *load) {
     free(load->defaults.entries);
     buffer_free(&load->value);
     buffer_free(&load->signature);
+    buffer_free(&load->places);
     free(load->definitions);
     return load->config;
 }

@@ -64,6 +64,7 @@ struct load {
     uint32_t daemon_line, daemon_heartbeat_line; /* in hbcron.conf; 0 if they are absent */
     struct memo zones, schedules, options, secret_variables;
     struct buffer value, signature; /* scratch */
+    struct buffer places; /* a byte for each entry at hand: its key's place in the table */
 
     struct definition *definitions;
     size_t definition_count;

@@ -168,6 +168,13 @@ START_TEST(broken_section_spares_the_next) {
 }
 END_TEST
 
+START_TEST(a_faulty_job_lends_no_options) {
+    const struct config *config =
+        load_ini("[b]\nschedule = @daily\ncommand = x\nuser = a\nuser = b\n" JOB "user = a\n");
+    ck_assert_str_eq(shown(config, "user"), "'a'");
+}
+END_TEST
+
 START_TEST(long_lines_are_whole_or_refused) {
     const struct config *config = load_ini(
         textf("#%0300d\n[a]\nschedule%300s= @daily\nstep = x%0100000d\nstep = y\n", 0, "", 0));
@@ -218,6 +225,7 @@ Suite *test_suite(void) {
     ADD_TABLE_TEST(tcase, value_is_read, values);
     ADD_TABLE_TEST(tcase, fault_is_named_and_stops_no_other_job, faults);
     ADD_TABLE_TEST(tcase, broken_section_spares_the_next, broken);
+    tcase_add_test(tcase, a_faulty_job_lends_no_options);
     tcase_add_test(tcase, long_lines_are_whole_or_refused);
     tcase_add_test(tcase, equal_options_and_schedules_are_shared);
     tcase_add_test(tcase, every_key_is_in_the_manual);
