@@ -133,9 +133,11 @@ void scheduler_adopt(struct scheduler *scheduler, const struct job_list *list, s
 
     struct slot **slots = xcalloc(scheduler->slot_count + list->count, sizeof *slots);
     size_t count = 0, old = 0;
-    for (size_t new = 0; old < scheduler->slot_count || new < list->count;) {
+    for (size_t new = 0;;) {
         struct slot *slot = old < scheduler->slot_count ? scheduler->slots[old] : NULL;
         struct job *job = new < list->count ? list->jobs[new] : NULL;
+        if (!slot && !job)
+            break;
         int order = !slot ? 1 : !job ? -1 : strcmp(slot->job->name, job->name);
         slots[count] =
             order < 0 ? unlist(scheduler, slot) : define(scheduler, order == 0 ? slot : NULL, job);

@@ -28,7 +28,8 @@ struct watched_job {
     struct job *loaded;
     struct debt debt, durable_debt;
     bool is_fresh; /* loaded, and not yet scheduled */
-    bool awaits_correction, missed_hastily;
+    bool awaits_correction;
+    bool missed_hastily; /* only a pause, a reload or a correction can excuse that */
     uint32_t unfinished;
     struct start *starts; /* sorted */
     size_t start_count;
@@ -122,4 +123,4 @@ void checker_fail(struct checker *checker, size_t job, const char *format, ...) 
 void checker_hold(struct job **holder, struct job *job);
 void debt_pay(struct checker *checker, const struct run_record *record);
 void debt_copy(struct debt *to, const struct debt *from);
-void debt_load(struct checker *checker, size_t job, struct job *loaded, bool is_complete);
+void debt_load(struct checker *checker, size_t number, struct job *loaded, bool is_complete);

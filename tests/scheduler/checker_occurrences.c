@@ -37,17 +37,17 @@ static void move(struct debt *debt, int64_t may_after, int64_t must_after) {
     debt->must_next = 0;
 }
 
-/* Nothing that may have run unrecorded has to run. */
-static void begin_at(const struct checker *checker, struct debt *debt, int64_t time_us) {
-    int64_t excused = MAX(time_us, checker->highest_mark_us) / SECOND_US;
+/* Nothing has to run that may have done so unrecorded, up to `mark_us`. */
+static void begin_at(struct debt *debt, int64_t time_us, int64_t mark_us) {
+    int64_t excused = MAX(time_us, mark_us) / SECOND_US;
     move(debt, debt->start_is_vague ? debt->may_after : MAX(debt->may_after, time_us / SECOND_US),
          MAX(debt->must_after, excused));
     debt->stretch = 0;
 }
 
-static void end_pause(const struct checker *checker, struct debt *debt, int64_t time_us) {
+static void end_pause(struct debt *debt, int64_t time_us) {
     if (debt->paused_until_us > 0 && debt->paused_until_us <= time_us) {
-        begin_at(checker, debt, debt->paused_until_us);
+        begin_at(debt, debt->paused_until_us, 0);
         debt->paused_until_us = 0;
     }
 }
@@ -77,7 +77,11 @@ static void check_reason(struct checker *checker, size_t number, const struct ru
     if (record->reason == REASON_UNRECORDED &&
         record->last_missed * SECOND_US > checker->highest_mark_us)
         checker_fail(checker, number, "%" PRId64 " lies after the mark", record->last_missed);
-    if (record->reason == REASON_DOWNTIME && checker->now_us - first * SECOND_US < 10 * SECOND_US)
+    bool keeps_newest =
+        options->catch_up.mode != CATCH_UP_NONE && options->catch_up.max_age_us == NEVER;
+    if (record->reason == REASON_DOWNTIME &&
+        (checker->now_us - first * SECOND_US < 10 * SECOND_US ||
+         (keeps_newest && instant_after(job->debt.job, record->last_missed) > now_of(checker))))
         job->missed_hastily = true;
 }
 
@@ -109,9 +113,9 @@ void debt_pay(struct checker *checker, const struct run_record *record) {
     struct debt *debt = &job->debt;
     bool is_missed = record->result == RESULT_MISSED;
     if (record->reason == REASON_UNRECORDED)
-        end_pause(checker, debt, record->scheduled * SECOND_US);
+        end_pause(debt, record->scheduled * SECOND_US);
     else if (is_missed)
-        end_pause(checker, debt, checker->now_us);
+        end_pause(debt, checker->now_us);
     if (job->awaits_correction && !is_missed && debt->must_after > now_of(checker))
         follow_correction(checker, job);
     if (record->reason == REASON_UNRECORDED && job->loaded && !debt->job &&
@@ -134,6 +138,9 @@ void debt_pay(struct checker *checker, const struct run_record *record) {
     else if (record->reason != REASON_UNRECORDED && !job->awaits_correction &&
              last * SECOND_US > checker->peak_us + (is_missed ? 0 : 20 * MILLISECOND_US))
         checker_fail(checker, number, "%" PRId64 " is decided early", last);
+    enum overlap overlap = debt->job->options->overlap;
+    if (!is_missed && overlap <= OVERLAP_QUEUE && job->unfinished > (overlap == OVERLAP_QUEUE))
+        checker_fail(checker, number, "%" PRId64 " is let in against overlap", first);
     move(debt, last, last);
     debt->stretch = is_missed ? run_number(record) : 0;
 }
@@ -165,6 +172,9 @@ void debt_load(struct checker *checker, size_t number, struct job *loaded, bool 
         debt->start_is_vague |= !is_scheduling(checker);
         job->reboot_boot = 0;
     }
+    if (loaded && !job->loaded && debt->paused_until_us > 0 &&
+        debt->paused_until_us > checker->mark_us - loaded->options->jitter_us - SECOND_US)
+        begin_at(debt, 0, checker->highest_mark_us); /* it may have been resumed unrecorded */
     job->is_fresh |= !job->loaded;
     checker_hold(&debt->job, enabled);
     checker_hold(&job->loaded, loaded);
@@ -172,7 +182,7 @@ void debt_load(struct checker *checker, size_t number, struct job *loaded, bool 
 
 void checker_paused(struct checker *checker, size_t job, int64_t until_us) {
     struct debt *debt = &checker->jobs[job].debt;
-    end_pause(checker, debt, checker->now_us);
+    end_pause(debt, checker->now_us);
     check_paid(checker, job);
     debt->paused_until_us = until_us;
 }
@@ -184,7 +194,7 @@ void checker_resumed(struct checker *checker, size_t job) {
     if (checker->now_us < checker->earliest_us)
         debt->starts_anew = true;
     else
-        begin_at(checker, debt, MIN(debt->paused_until_us, checker->now_us));
+        begin_at(debt, MIN(debt->paused_until_us, checker->now_us), checker->highest_mark_us);
     debt->paused_until_us = 0;
 }
 
@@ -198,9 +208,9 @@ static void settle(struct checker *checker, struct watched_job *job) {
     if (job->is_fresh && schedule_kind(debt->job->schedule) == SCHEDULE_REBOOT)
         move(debt, debt->may_after, MAX(debt->must_after, now_of(checker)));
     if (debt->starts_anew)
-        begin_at(checker, debt, checker->now_us);
+        begin_at(debt, checker->now_us, checker->highest_mark_us);
     job->is_fresh = debt->starts_anew = debt->start_is_vague = false;
-    end_pause(checker, debt, checker->now_us);
+    end_pause(debt, checker->now_us);
 }
 
 void checker_time(struct checker *checker, struct moment now) {
@@ -229,7 +239,7 @@ void checker_ticked(struct checker *checker) {
         if (job->awaits_correction)
             follow_correction(checker, job);
         if (job->missed_hastily && checker->peak_us == checker->now_us)
-            checker_fail(checker, i, "an occurrence was missed for a downtime of under 10s");
+            checker_fail(checker, i, "an occurrence was missed that should have been caught up");
         job->missed_hastily = false;
         int64_t next = job->loaded && job->unfinished == 0 ? next_owed(&job->debt) : NEVER;
         if (next != NEVER && is_scheduling(checker) &&

@@ -223,16 +223,14 @@ void checker_exited(struct checker *checker, uint64_t number, const struct child
         return;
     run->has_child = false;
     bool was_survivor = exit->duration_us == 0 && exit->exit_code < 0 && exit->signal == 0;
-    if (exit->timed_out)
-        run->ending = ENDING_FAILED;
-    else if (exit->stopped || was_survivor)
+    bool code_is_good =
+        exit->exit_code == 0 ||
+        (run->definition &&
+         exit_codes_contain(&run->definition->options->success_codes, exit->exit_code));
+    if (!exit->timed_out && (exit->stopped || was_survivor))
         run->ending = ENDING_CUT_SHORT;
-    else if (exit->exit_code == 0 ||
-             (run->definition &&
-              exit_codes_contain(&run->definition->options->success_codes, exit->exit_code)))
-        run->ending = ENDING_SUCCEEDED;
     else
-        run->ending = ENDING_FAILED;
+        run->ending = code_is_good && !exit->timed_out ? ENDING_SUCCEEDED : ENDING_FAILED;
     run->steps_done += run->ending == ENDING_SUCCEEDED;
 }
 

@@ -9,6 +9,9 @@ static const struct scenario scenarios[] = {
       .jobs = { { TEN, .steps = "35s", .has_hooks = true } }, .script = "50 end",
       .story = "10 a@10; 20 a@20..20 overlap 1; 20 a@20 on_failure; 30 a@20..30 overlap +2; "
                "40 a@20..40 overlap +3; 45 a@10 success; 45 a@10 on_success; 50 a@50" },
+    { "a run ends the stretch", .jobs = { { TEN, .steps = "15s" } }, .script = "40 end",
+      .story = "10 a@10; 20 a@20..20 overlap 1; 25 a@10 success; 30 a@30; "
+               "40 a@40..40 overlap 1" },
     { "a run that ends at the last moment is no overlap", .jobs = { { TEN, .steps = "9999ms" } },
       .script = "20 end", .story = "10 a@10; 19.999 a@10 success; 20 a@20" },
     { "overlap = queue lets one wait",
