@@ -163,24 +163,32 @@ static char *describe(const struct run_record *run) {
 }
 
 struct widths {
-    size_t job, note;
+    size_t job, node, note; /* no node: no such column */
 };
 
-/* The job's name has first call on the room that the other columns leave. */
+/* Names have first call on the room that the other columns leave. */
 static struct widths measure(const struct run_list *list, bool with_job) {
-    size_t job = strlen("JOB"), result = strlen("RESULT"), took = strlen("TOOK");
+    size_t job = strlen("JOB"), result = strlen("RESULT"), took = strlen("TOOK"), node = 0;
     for (size_t i = 0; i < list->count; i++) {
         const struct run_record *run = &list->runs[i].record;
         job = MAX(job, strlen(run->job));
+        node = MAX(node, strlen(run->node));
         result = MAX(result, strlen(result_word(run)));
         took = MAX(took, strlen(time_taken(run).text));
     }
     size_t room =
         terminal_width() - (ID_WIDTH + TIME_WIDTH + result + took + 4 * (size_t) GAP_WIDTH);
-    if (!with_job)
-        return (struct widths){ .note = room };
-    job = MIN(job, room - GAP_WIDTH - strlen("NOTE"));
-    return (struct widths){ job, room - job - GAP_WIDTH };
+    struct widths widths = { 0 };
+    if (node > 0) {
+        widths.node = MAX(MIN(node, room / 3), strlen("NODE"));
+        room -= widths.node + GAP_WIDTH;
+    }
+    if (with_job) {
+        widths.job = MIN(job, room - GAP_WIDTH - strlen("NOTE"));
+        room -= widths.job + GAP_WIDTH;
+    }
+    widths.note = room;
+    return widths;
 }
 
 void run_list_print(const struct run_list *list, const struct zone *zone, bool with_job) {
@@ -189,6 +197,8 @@ void run_list_print(const struct run_list *list, const struct zone *zone, bool w
     table_headings(&table, "RUN", NULL);
     if (with_job)
         table_headings(&table, "JOB", NULL);
+    if (widths.node > 0)
+        table_headings(&table, "NODE", NULL);
     table_headings(&table, "SCHEDULED", "RESULT", "TOOK", "NOTE", NULL);
     for (size_t i = 0; i < list->count; i++) {
         const struct run_record *run = &list->runs[i].record;
@@ -197,6 +207,8 @@ void run_list_print(const struct run_list *list, const struct zone *zone, bool w
         table_cell(&table, COLOUR_DIM, "%.*s", ID_WIDTH, SD_ID128_TO_STRING(run->id));
         if (with_job)
             table_cut_cell(&table, COLOUR_NONE, run->job, widths.job);
+        if (widths.node > 0)
+            table_cut_cell(&table, COLOUR_NONE, run->node[0] ? run->node : "-", widths.node);
         table_cell(&table, COLOUR_NONE, "%.10s %.8s", time.text, time.text + strlen("2027-01-02T"));
         table_cell(&table, result_colour(final_result(run)), "%s", result_word(run));
         table_cell(&table, COLOUR_NONE, "%s", time_taken(run).text);

@@ -63,7 +63,7 @@ void pending_put_job(struct pending *pending, const char *name, const struct job
 
 static struct pending_run *run_for(struct pending *pending, sd_id128_t id) {
     struct pending_run *run = entry_for(&pending->runs, &id, sizeof id, sizeof *run);
-    if (!run->has_record && !run->has_session) {
+    if (!run->is_dropped && !run->has_record && !run->has_session) {
         TAILQ_INSERT_TAIL(&pending->unfinished, run, link);
         pending->run_bytes += sizeof *run;
     }
@@ -94,6 +94,23 @@ void pending_put_run(struct pending *pending, const struct run_record *record, c
         size_t size = MIN(output_size, OUTPUT_TAIL_BYTES);
         set_output(pending, run, xmemdup(output + output_size - size, size), size);
     }
+}
+
+static void remove_run(struct pending *pending, struct pending_runs *list,
+                       struct pending_run *run) {
+    TAILQ_REMOVE(list, run, link);
+    index_remove(&pending->runs, run);
+    pending->run_bytes -= sizeof *run + run->output_size;
+    free_run(run);
+}
+
+void pending_drop_run(struct pending *pending, sd_id128_t id, bool may_be_stored) {
+    struct pending_run *run = run_for(pending, id);
+    if (run->record.phase == PHASE_FINISHED)
+        return;
+    remove_run(pending, &pending->unfinished, run);
+    if (may_be_stored)
+        run_for(pending, id)->is_dropped = true;
 }
 
 void pending_put_session(struct pending *pending, sd_id128_t id, const struct session *session) {
@@ -128,11 +145,8 @@ static void shed_run(struct pending *pending, struct pending_run *run) {
     gap->through = MAX(gap->through, run_latest(&run->record));
     if (pending->last_stripped == run)
         pending->last_stripped = pending->last_spared;
-    TAILQ_REMOVE(&pending->finished, run, link);
-    index_remove(&pending->runs, run);
-    pending->run_bytes -= sizeof *run + run->output_size;
+    remove_run(pending, &pending->finished, run);
     pending->runs_shed++;
-    free_run(run);
 }
 
 void pending_shed(struct pending *pending, struct sql *sql) {

@@ -11,6 +11,7 @@ enum {
 
 struct pending_run {
     struct run_record record; /* first, since its id is the key */
+    bool is_dropped;          /* the stored row goes, before any new record */
     bool has_record, has_session;
     struct session session;
     char *output; /* NULL keeps what is stored */
@@ -47,6 +48,7 @@ size_t pending_count(const struct pending *pending);
 void pending_put_job(struct pending *pending, const char *name, const struct job_state *state);
 void pending_put_run(struct pending *pending, const struct run_record *record, const char *output,
                      size_t output_size, uint32_t keep_runs);
+void pending_drop_run(struct pending *pending, sd_id128_t id, bool may_be_stored);
 void pending_put_session(struct pending *pending, sd_id128_t id, const struct session *session);
 void pending_put_ping(struct pending *pending, int64_t serial, const char *job, const char *ping);
 /* Takes back a put that never reached the disk. */

@@ -40,7 +40,13 @@ static void bind_output(sqlite3_stmt *statement, int parameter, const struct pen
                              SQLITE_STATIC);
 }
 
+static void delete_unfinished(struct sql *sql, const struct pending_run *run) {
+    sql_run(sql, prepare_for_id(sql, "DELETE FROM unfinished WHERE id = ?", NULL, &run->record.id));
+}
+
 static void write_unfinished(struct sql *sql, const struct pending_run *run) {
+    if (run->is_dropped)
+        delete_unfinished(sql, run);
     if (run->has_record) {
         sqlite3_stmt *put = sql_prepare(
             sql,
@@ -193,8 +199,7 @@ static void insert_finished(struct sql *sql, const struct pending_run *run, int6
     sql_bind_row(put, 4, record_columns, &run->record);
     sql_run(sql, put);
     if (was_unfinished)
-        sql_run(sql,
-                prepare_for_id(sql, "DELETE FROM unfinished WHERE id = ?", NULL, &run->record.id));
+        delete_unfinished(sql, run);
 }
 
 static void write_finished(struct sql *sql, const struct pending_run *run, int64_t *allowance) {

@@ -12,7 +12,7 @@ enum {
     "scheduled INT, due_us INT, attempt INT, resumes INT, steps_done INT, step_count INT,"         \
     "started_us INT, finished_us INT, duration_us INT, cpu_us INT, max_rss_kb INT, result INT,"    \
     "exit_code INT, signal INT, detail TEXT, reason INT, last_missed INT, missed_count INT,"       \
-    "count_is_lower_bound INT, attempt_duration_us INT"
+    "count_is_lower_bound INT, attempt_duration_us INT, node TEXT, fence INT"
 
 /* A format's version is the number of these that it has had. Append; never edit a released one. */
 static const char *const migrations[] = {
@@ -45,39 +45,6 @@ static const char *const migrations[] = {
 };
 
 #define INTEGER(type, member, name) COLUMN(type, member, name, COLUMN_INTEGER, 0)
-#define RECORD(member, kind) COLUMN(struct run_record, member, #member, kind, 0)
-#define RECORD_ENUM(member, name, most)                                                            \
-    COLUMN(struct run_record, member, name, COLUMN_INTEGER, most)
-
-/* The id comes first: statements know it by its place. */
-const struct column record_columns[] = {
-    RECORD(id, COLUMN_BYTES),
-    RECORD(job, COLUMN_TEXT),
-    RECORD(timezone, COLUMN_TEXT),
-    RECORD_ENUM(trigger, "triggered_by", COUNT_OF(trigger_names) - 1),
-    RECORD_ENUM(phase, "phase", PHASE_FINISHED),
-    RECORD(scheduled, COLUMN_INTEGER),
-    RECORD(due_us, COLUMN_INTEGER),
-    RECORD(attempt, COLUMN_INTEGER),
-    RECORD(resumes, COLUMN_INTEGER),
-    RECORD(steps_done, COLUMN_INTEGER),
-    RECORD(step_count, COLUMN_INTEGER),
-    RECORD(started_us, COLUMN_INTEGER),
-    RECORD(finished_us, COLUMN_INTEGER),
-    RECORD(duration_us, COLUMN_INTEGER),
-    RECORD(attempt_duration_us, COLUMN_INTEGER),
-    RECORD(cpu_us, COLUMN_INTEGER),
-    RECORD(max_rss_kb, COLUMN_INTEGER),
-    RECORD_ENUM(result, "result", COUNT_OF(result_names) - 1),
-    RECORD(exit_code, COLUMN_INTEGER),
-    RECORD(signal, COLUMN_INTEGER),
-    RECORD(detail, COLUMN_TEXT),
-    RECORD_ENUM(reason, "reason", COUNT_OF(reason_names) - 1),
-    RECORD(last_missed, COLUMN_INTEGER),
-    RECORD(missed_count, COLUMN_INTEGER),
-    RECORD(count_is_lower_bound, COLUMN_INTEGER),
-    { 0 },
-};
 
 const struct column session_columns[] = {
     COLUMN(struct session, boot_id, "boot_id", COLUMN_BYTES, 0),

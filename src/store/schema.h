@@ -19,7 +19,7 @@ struct summary_row {
     int64_t kept; /* its rows in `runs` */
 };
 
-extern const struct column job_columns[], summary_columns[], record_columns[], session_columns[];
+extern const struct column job_columns[], summary_columns[], session_columns[];
 
 /* The format that the file has; 0 if it is empty. Fails with -EPROTO if it is not ours to read. */
 int64_t schema_version(struct sql *sql);

@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
 enum {
     RECOVERY_WAIT_MS = 2000,
@@ -134,21 +133,6 @@ void sql_script(struct sql *sql, const char *text) {
         (void) sql_check(sql, sqlite3_exec(sql->db, text, NULL, NULL, NULL));
 }
 
-static int64_t load_integer(const void *field, size_t size) {
-    if (size == sizeof(bool))
-        return *(const bool *) field;
-    return size == sizeof(int32_t) ? *(const int32_t *) field : *(const int64_t *) field;
-}
-
-static void save_integer(void *field, size_t size, int64_t value) {
-    if (size == sizeof(bool))
-        *(bool *) field = value != 0;
-    else if (size == sizeof(int32_t))
-        *(int32_t *) field = (int32_t) value;
-    else
-        *(int64_t *) field = value;
-}
-
 void sql_bind_text(sqlite3_stmt *statement, int parameter, const char *text) {
     (void) sqlite3_bind_text(statement, parameter, text, -1, SQLITE_STATIC);
 }
@@ -159,7 +143,7 @@ int sql_bind_row(sqlite3_stmt *statement, int first, const struct column *column
         const char *field = (const char *) row + column->offset;
         switch (column->kind) {
         case COLUMN_INTEGER:
-            (void) sqlite3_bind_int64(statement, first, load_integer(field, column->size));
+            (void) sqlite3_bind_int64(statement, first, column_get_integer(column, row));
             break;
         case COLUMN_TEXT:
             sql_bind_text(statement, first, field);
@@ -172,24 +156,18 @@ int sql_bind_row(sqlite3_stmt *statement, int first, const struct column *column
     return first;
 }
 
-/* SQLite has no checksums, so no value is trusted to fit its field or its enum. */
-static void read_field(sqlite3_value *value, const struct column *column, char *field) {
+static void read_field(sqlite3_value *value, const struct column *column, void *row) {
     if (column->kind == COLUMN_INTEGER) {
-        int64_t number = sqlite3_value_int64(value);
-        bool fits = column->most == 0 || (number >= 0 && number <= column->most);
-        save_integer(field, column->size, fits ? number : 0);
+        column_set_integer(column, row, sqlite3_value_int64(value));
         return;
     }
     const void *bytes = sqlite3_value_blob(value);
-    size_t size = (size_t) sqlite3_value_bytes(value);
-    memset(field, 0, column->size);
-    if (bytes)
-        memcpy(field, bytes, MIN(size, column->size - (column->kind == COLUMN_TEXT)));
+    column_set_bytes(column, row, bytes, (size_t) sqlite3_value_bytes(value));
 }
 
 int sql_read_row(sqlite3_stmt *statement, int first, const struct column *columns, void *row) {
     for (const struct column *column = columns; column->name; column++, first++)
-        read_field(sqlite3_column_value(statement, first), column, (char *) row + column->offset);
+        read_field(sqlite3_column_value(statement, first), column, row);
     return first;
 }
 

@@ -4,26 +4,11 @@
 
 #include "base/cause.h"
 #include "base/index.h"
+#include "model/column.h"
 
 #include <sqlite3.h>
 #include <stdbool.h>
 #include <stdint.h>
-
-enum column_kind {
-    COLUMN_INTEGER, /* of 1, 4 or 8 bytes */
-    COLUMN_TEXT,    /* an array of char */
-    COLUMN_BYTES,
-};
-
-/* A list of these ends with a NULL name. */
-struct column {
-    const char *name;
-    size_t offset, size;
-    enum column_kind kind;
-    int64_t most; /* for an enum, its last value */
-};
-#define COLUMN(type, member, name, ...)                                                            \
-    { name, offsetof(type, member), sizeof(((type *) 0)->member), __VA_ARGS__ }
 
 struct sql {
     sqlite3 *db; /* without one, there are no rows */

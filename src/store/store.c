@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "store/folder.h"
 #include "store/internal.h"
+#include "store/runs.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -107,6 +108,11 @@ void store_put_run(struct store *store, const struct run_record *run, const char
     pending_put_run(&store->pending, run, output, output_size, keep_runs);
     if (store->last_error < 0)
         pending_shed(&store->pending, &store->ledger.sql);
+}
+
+void store_drop_run(struct store *store, sd_id128_t run_id) {
+    bool may_be_stored = store->last_error == 0 || runs_has_unfinished(&store->ledger.sql, run_id);
+    pending_drop_run(&store->pending, run_id, may_be_stored);
 }
 
 void store_put_session(struct store *store, sd_id128_t run_id, const struct session *session) {

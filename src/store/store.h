@@ -33,6 +33,8 @@ void store_put_job(struct store *store, const char *name, const struct job_state
  * NULL `output` keeps what is stored. `keep_runs` is the job's; 0 prunes nothing. */
 void store_put_run(struct store *store, const struct run_record *run, const char *output,
                    size_t output_size, uint32_t keep_runs);
+/* Forgets an unfinished run. A finished one stays. */
+void store_drop_run(struct store *store, sd_id128_t run_id);
 /* For an unfinished run that has been put. */
 void store_put_session(struct store *store, sd_id128_t run_id, const struct session *session);
 /* Adds or replaces by serial. What `ping` says is the heartbeat's business. */

@@ -42,9 +42,12 @@ START_TEST(long_and_hostile_text_fits_the_line) {
     CLEANUP(store_closep) struct store *store = open_store();
     struct run_record run = make_run(textf("%0*d", _i * 12 + 1, 0), T0, RESULT_INTERRUPTED);
     COPY_TEXT(run.detail, textf("\033[2J\né%0150d", 0));
+    if (_i % 2 == 0)
+        COPY_TEXT(run.node, "web-1.eu-central.example.org");
     store_put_run(store, &run, NULL, 0, 0);
     commit(store);
     struct ran ran = hbcron("history");
+    ck_assert_int_eq(strstr(ran.out, "NODE") && strstr(ran.out, "web-1"), _i % 2 == 0);
     ASSERT_CONTAINS(ran.out, "…");
     ASSERT_LACKS(ran.out, "\033");
     size_t width = 0;

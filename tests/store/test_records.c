@@ -107,6 +107,8 @@ START_TEST(every_field_of_a_run_is_stored) {
         .reason = REASON_UNRECORDED,
         .last_missed = 14,
         .missed_count = 15,
+        .node = "web-1",
+        .fence = 16,
         .count_is_lower_bound = true,
     };
     const struct session session = { .boot_id.qwords = { 3, 4 }, .leader = 5, .started_us = 6 };
@@ -145,6 +147,23 @@ START_TEST(empty_output_replaces_what_is_stored) {
     store_put_run(store, &run, "", 0, 0);
     commit(store);
     ck_assert_uint_eq(find_run(store, ALL).output_size, 0);
+}
+END_TEST
+
+START_TEST(only_an_unfinished_run_can_be_dropped) {
+    CLEANUP(store_closep) struct store *store = open_store();
+    struct run_record runs[] = {
+        put_run(store, "a", T0, RESULT_NONE, 0),
+        put_run(store, "a", T0 + 1, RESULT_NONE, 0),
+        put_run(store, "a", T0 + 2, RESULT_SUCCESS, 0),
+    };
+    if (_i == 1)
+        commit(store);
+    for (size_t i = 0; i < COUNT_OF(runs); i++)
+        store_drop_run(store, runs[i].id);
+    store_put_run(store, &runs[1], NULL, 0, 0);
+    commit(store);
+    ck_assert_str_eq(list_runs(store, ALL), "a+2:success a+1:none ");
 }
 END_TEST
 
@@ -335,6 +354,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, jobs_merge_with_uncommitted_writes);
     tcase_add_test(tests, every_field_of_a_run_is_stored);
     tcase_add_loop_test(tests, empty_output_replaces_what_is_stored, 0, 2);
+    tcase_add_loop_test(tests, only_an_unfinished_run_can_be_dropped, 0, 2);
     tcase_add_test(tests, pings_come_and_go);
     ADD_TABLE_TEST(tests, history_answers, queries);
     tcase_add_test(tests, ids_are_found_in_every_block);
