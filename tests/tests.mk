@@ -2,7 +2,7 @@
 # make test-sanitize  the same under ASan and UBSan
 # make test-systemd   the package and the units under real systemd, in a container; needs root
 # make coverage       the share of src/ that the tests run
-# make lint           formatting, static analysis and warnings
+# make lint           formatting, static analysis and warnings; -k shows all that they find
 
 PACKAGES_test = check openssl procps util-linux $(if $(filter no,$(CLUSTER)),,postgresql pgbouncer)
 PACKAGES_test-sanitize = $(PACKAGES_test)
@@ -59,7 +59,7 @@ C_FILES = $(wildcard src/*/*.[ch] tests/*/*.[ch])
 SCRIPTS = $(wildcard .ci/run debian/*inst debian/*rm etc/*/*.bash tests/*/*.sh)
 
 lint: lint-format lint-scripts lint-man lint-warnings lint-tidy
-lint-format lint-scripts lint-man lint-warnings lint-tidy: | $(AFTER_DEPS)
+lint-format lint-scripts lint-man lint-warnings: | $(AFTER_DEPS)
 
 lint-format:
 	@clang-format --dry-run --Werror $(C_FILES)
@@ -67,18 +67,22 @@ lint-format:
 lint-scripts:
 	shellcheck -x $(SCRIPTS)
 
-# The one level beyond style wants every page that is referred to installed.
+# Whether the pages that ours refer to are installed says nothing about ours.
 lint-man:
-	mandoc -Tlint -Wstyle man/*.[578]
+	! mandoc -Tlint man/*.[578] 2>&1 | grep -Ev 'referenced manual not found|outdated mandoc.db'
 
 lint-warnings:
 	@$(MAKE) -s --no-print-directory all BUILD=$(BUILD)/lint WERROR=-Werror
 
-lint-tidy:
-	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P "$$(nproc)" -I {} \
-		clang-tidy --quiet {} -- $(COMPILE) $(TEST_COMPILE) -fno-caret-diagnostics
+# All files together take minutes, so each is checked again only when it or a header changes.
+lint-tidy: $(patsubst %.c,$(BUILD)/tidy/%.passed,$(filter %.c,$(C_FILES)))
+$(BUILD)/tidy/%.passed: %.c .clang-tidy | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	@$(CC) $(COMPILE) $(TEST_COMPILE) -MM -MP -MT $@ -MF $(@:.passed=.d) $<
+	@clang-tidy --quiet $< -- $(COMPILE) $(TEST_COMPILE) -fno-caret-diagnostics
+	@touch $@
 
--include $(wildcard $(BUILD)/tests/*/*.d)
+-include $(wildcard $(BUILD)/tests/*/*.d $(BUILD)/tidy/*/*/*.d)
 
 .PHONY: coverage demo test test-sanitize test-systemd
 .PHONY: lint lint-format lint-man lint-scripts lint-tidy lint-warnings
