@@ -210,7 +210,8 @@ static int read_job(struct reader *reader, const char *line, struct cause *cause
     add(reader, "command", command.data, reader->line);
     add(reader, "user", user, reader->line);
     add_meaning_of_cron(reader, shell);
-    add_variables(reader, mails_only_failure);
+    if (reader->load->option_bytes_in_file <= OPTIONS_MAX_BYTES) /* else it is refused anyway */
+        add_variables(reader, mails_only_failure);
     bool is_good = reader->options->handle(reader->load, &reader->section);
     strings_free(&reader->values);
     return is_good ? 0 : 1;

@@ -8,9 +8,9 @@ void config_add_problem(struct config *config, size_t number, bool is_error, con
     va_start(arguments, format);
     CLEANUP(freep) char *message = xvasprintf(format, arguments);
     va_end(arguments);
+    CLEANUP(freep) char *named = xasprintf("%s: %s", config->jobs[number]->name, message);
     const struct origin *origin = &config->memory->origins[number];
-    problem_add(config, config->memory->paths + origin->file_at, origin->line, is_error,
-                xasprintf("%s: %s", config->jobs[number]->name, message));
+    problem_add(config, config->memory->paths + origin->file_at, origin->line, is_error, named);
 }
 
 json_t *config_job_to_json(const struct config *config, size_t number) {

@@ -165,6 +165,7 @@ static const char *sign_options(struct load *load, const struct draft *draft) {
 
 static struct job_options *share_options(struct load *load, const struct draft *draft) {
     struct memo_slot *slot = memo_at(&load->options, sign_options(load, draft));
+    load->option_bytes_in_file += load->signature.size + (slot->value ? 0 : load->default_bytes);
     if (slot->value)
         return job_options_ref(slot->value);
     size_t problems = load->errors_seen + load->warnings_seen;
@@ -232,6 +233,13 @@ static bool is_misplaced_settings(const struct section *section) {
 }
 
 struct job *jobs_build(struct load *load, const struct section *section) {
+    if (load->option_bytes_in_file > OPTIONS_MAX_BYTES) {
+        load_error(load, 0,
+                   "with their variables and defaults, its jobs are larger than %d MiB; the rest "
+                   "are not loaded",
+                   OPTIONS_MAX_BYTES >> 20);
+        return NULL;
+    }
     size_t errors = load->errors_seen;
     if (!name_is_valid(section->name))
         load_error(load, section->line,
@@ -284,6 +292,7 @@ void jobs_set_defaults(struct load *load, const struct section *section) {
             load_error(load, entry->line, "'%s' can only stand in a job", key->name);
         else if (key)
             entry_apply(load, key, entry, trial);
+        load->default_bytes += strlen(entry->key) + strlen(entry->value);
         /* Text that was good before is kept whole: a job must not lose its zone or its user. */
         if (load->errors_seen == errors || load->is_quiet)
             *APPEND(load->defaults.entries, load->defaults.entry_count) = *entry;

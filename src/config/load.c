@@ -43,7 +43,7 @@ struct config *load_end(struct load *load) {
 
 void load_enter(struct load *load, const char *file) {
     load->file_at = (uint32_t) memo_at(&load->files, file)->key_at;
-    load->listed_in_file = 0;
+    load->listed_in_file = load->option_bytes_in_file = 0;
 }
 
 const char *load_file(const struct load *load) {
@@ -55,9 +55,9 @@ bool load_lists_problems(const struct load *load) {
 }
 
 void problem_add(struct config *config, const char *file, uint32_t line, bool is_error,
-                 char *message) {
+                 const char *message) {
     *APPEND(config->problems, config->problem_count) =
-        (struct problem){ xstrdup(file), line, is_error, message };
+        (struct problem){ xstrdup(file), line, is_error, xstrdup(message) };
     config->error_count += is_error;
 }
 
@@ -85,7 +85,7 @@ static void list(struct load *load, uint32_t line, bool is_error, const char *fo
         free(message);
         message = whole;
     }
-    problem_add(load->config, load_file(load), line, is_error, TAKE(message));
+    problem_add(load->config, load_file(load), line, is_error, message);
 }
 
 void load_error(struct load *load, uint32_t line, const char *format, ...) {

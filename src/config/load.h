@@ -9,6 +9,7 @@ enum {
     FILE_MAX_BYTES = 16 * 1024 * 1024,
     LINE_MAX_BYTES = 128000, /* Linux takes no argument or variable over 128 KiB */
     JOBS_MAX = 1000000,
+    OPTIONS_MAX_BYTES = 256 * 1024 * 1024, /* variables and defaults multiply by the jobs */
     PROBLEMS_LISTED_PER_FILE = 100,
 };
 
@@ -55,12 +56,14 @@ struct load {
     struct memo files; /* a value marks one with an error */
     uint32_t file_at;  /* the one at hand */
     size_t listed_in_file;
+    size_t option_bytes_in_file;       /* as if each job spelled out all its options */
     size_t errors_seen, warnings_seen; /* listed or not */
     bool is_quiet;                     /* list nothing: it has been said before */
 
     char *defaults_text; /* what `defaults` points into */
     struct section defaults;
     uint64_t default_keys;
+    size_t default_bytes;
     uint32_t daemon_line, daemon_heartbeat_line; /* in hbcron.conf; 0 if they are absent */
     struct memo zones, schedules, options, secret_variables;
     struct buffer value, signature; /* scratch */
@@ -87,9 +90,8 @@ const char *load_file(const struct load *load);
 bool load_lists_problems(const struct load *load);
 void load_error(struct load *load, uint32_t line, const char *format, ...) PRINTF_LIKE(3, 4);
 void load_warning(struct load *load, uint32_t line, const char *format, ...) PRINTF_LIKE(3, 4);
-/* Takes `message` over. */
 void problem_add(struct config *config, const char *file, uint32_t line, bool is_error,
-                 char *message);
+                 const char *message);
 
 /* Each zone is read once a load, and belongs to it. "" is the system's. */
 int load_zone(struct load *load, const char *name, struct zone **ret, struct cause *cause);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 static int compare_definitions(const void *a, const void *b) {
     return strcmp(((const struct definition *) a)->name, ((const struct definition *) b)->name);
@@ -24,11 +25,10 @@ static void enter_file_of(struct load *load, const struct definition *definition
 
 /* Nobody can tell which of the two is meant, so the name is faulty. Leaves one of each name. */
 static void refuse_duplicates(struct load *load) {
-    size_t count = 0;
-    for (size_t i = 0; i < load->definition_count; i++) {
-        struct definition *each = &load->definitions[i];
-        struct definition *first = count > 0 ? &load->definitions[count - 1] : NULL;
-        if (!first || strcmp(first->name, each->name) != 0) {
+    size_t count = MIN(load->definition_count, 1);
+    for (size_t i = 1; i < load->definition_count; i++) {
+        struct definition *each = &load->definitions[i], *first = &load->definitions[count - 1];
+        if (strcmp(first->name, each->name) != 0) {
             load->definitions[count++] = *each;
             continue;
         }
@@ -95,8 +95,8 @@ static bool mark_traits(struct memo *traits, const char *path, const struct job 
     return is_marked;
 }
 
-static bool is_defined(const struct load *load, char *name) {
-    const struct definition wanted = { .name = name };
+static bool is_defined(const struct load *load, struct job *job) {
+    const struct definition wanted = { .name = job->name };
     return bsearch(&wanted, load->definitions, load->definition_count, sizeof wanted,
                    compare_definitions);
 }
@@ -106,7 +106,7 @@ static void hold_back_edits(struct load *load) {
     const struct config *previous = load->previous;
     struct memo traits = { 0 };
     for (size_t i = 0; i < previous->job_count; i++)
-        if (!is_defined(load, previous->jobs[i]->name) && had_error(load, previous_path(load, i)))
+        if (!is_defined(load, previous->jobs[i]) && had_error(load, previous_path(load, i)))
             (void) mark_traits(&traits, previous_path(load, i), previous->jobs[i], true);
     for (size_t i = 0; traits.count > 0 && i < load->definition_count; i++) {
         struct definition *each = &load->definitions[i];

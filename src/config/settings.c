@@ -35,7 +35,7 @@ static void reset(struct load *load) {
         .node_name = xstrdup(has_name ? host.nodename : "localhost"),
     };
     freep(&load->defaults_text);
-    load->defaults.entry_count = 0;
+    load->defaults.entry_count = load->default_bytes = 0;
     load->default_keys = 0;
     load->defaults.line = load->daemon_line = load->daemon_heartbeat_line = 0;
 }

@@ -105,8 +105,9 @@ static void check_pipeline(struct review *review, const char *command) {
         text_starts_with(command, "printf '%s\\n' ") ? strstr(command, "' | ") : NULL;
     if (has_pipeline(last ? last + strlen("' | ") : command) && !strstr(command, "pipefail") &&
         !strings_contain(shell, "pipefail"))
-        WARN(review, "a pipeline hides the failure of all but its last command; set "
-                     "'shell = bash -o pipefail'");
+        WARN(review, "a pipeline hides the failure of all but its last command; use %s",
+             review->options->starts_at_home ? "bash, and 'set -o pipefail;' before it"
+                                             : "'shell = bash -o pipefail'");
 }
 
 static void check_command(struct review *review, const char *command) {
@@ -199,7 +200,7 @@ void config_find_slips(struct config *config) {
     struct review review = { .config = config };
     const char *ca_file = config->settings.ca_file;
     if (ca_file && is_missing(ca_file))
-        problem_add(config, ca_file, 0, false, xstrdup("the ca_file does not exist"));
+        problem_add(config, ca_file, 0, false, "the ca_file does not exist");
     for (; review.number < config->job_count; review.number++)
         check_job(&review, config->jobs[review.number]);
     memo_clear(&review.monitors, NULL);

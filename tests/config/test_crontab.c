@@ -166,6 +166,14 @@ START_TEST(standard_input_is_read_again) {
 }
 END_TEST
 
+START_TEST(variables_cannot_multiply_without_end) {
+    ASSERT_STATUS(shell("(printf 'A=%%060000d\\n' 0; seq -f '@daily x %%g' 100000) > tab"), 0);
+    const struct config *config = load_crontab("tab", false, NULL);
+    ASSERT_CONTAINS(problems_of(config), "its jobs are larger than 256 MiB");
+    ck_assert_uint_lt(config->job_count, 5000);
+}
+END_TEST
+
 static unsigned short seed[3];
 
 #define PICK(...)                                                                                  \
@@ -231,6 +239,7 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, names_outlast_other_lines);
     tcase_add_test(tcase, an_edit_beside_an_error_does_not_double_a_job);
     tcase_add_test(tcase, standard_input_is_read_again);
+    tcase_add_test(tcase, variables_cannot_multiply_without_end);
     tcase_add_loop_test(tcase, import_gives_the_jobs_of_the_crontab, 0, 10);
     suite_add_tcase(suite, tcase);
     return suite;
