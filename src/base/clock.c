@@ -3,20 +3,19 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
-static int64_t clock_us(clockid_t clock) {
+int64_t clock_read_us(clockid_t clock) {
     struct timespec now;
     (void) clock_gettime(clock, &now);
     return (int64_t) now.tv_sec * SECOND_US + now.tv_nsec / 1000;
 }
 
 int64_t clock_wall_us(void) {
-    return clock_us(CLOCK_REALTIME);
+    return clock_read_us(CLOCK_REALTIME);
 }
 
 int64_t clock_steady_us(void) {
-    return clock_us(CLOCK_MONOTONIC);
+    return clock_read_us(CLOCK_MONOTONIC);
 }
 
 int64_t time_after(int64_t time_us, int64_t span_us) {

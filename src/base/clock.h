@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <time.h>
 
 #define MILLISECOND_US INT64_C(1000)
 #define SECOND_US INT64_C(1000000)
@@ -17,6 +18,7 @@ struct short_text {
     char text[48];
 };
 
+int64_t clock_read_us(clockid_t clock);
 int64_t clock_wall_us(void);
 int64_t clock_steady_us(void); /* CLOCK_MONOTONIC */
 

@@ -63,6 +63,25 @@ static void release(struct engine *engine, const struct action *action) {
     trace_drop(engine, action->run->id);
 }
 
+/* Whoever waits for the run hears that it came to nothing here. */
+static void abandon(struct engine *engine, const struct action *action) {
+    if (!action->text)
+        return;
+    struct run_record ending = *action->run;
+    ending.phase = PHASE_FINISHED;
+    ending.result = ending.fence > 0 ? RESULT_INTERRUPTED : RESULT_FAILURE;
+    COPY_TEXT(ending.detail, action->text);
+    json_t *entry = log_entry(LEVEL_WARNING, "run.abandoned", action->text);
+    json_put_text(entry, "job", ending.job);
+    json_put_text(entry, "run_id", SD_ID128_TO_UUID_STRING(ending.id));
+    log_write(entry);
+    tell_listener(engine,
+                  &(struct event){ .kind = EVENT_FINISHED, .run = &ending, .job = action->job });
+    store_drop_run(engine->store, ending.id);
+    commit_want(engine, URGENCY_LOW);
+    trace_drop(engine, ending.id);
+}
+
 void engine_perform(void *context, const struct action *action) {
     struct engine *engine = context;
     switch (action->kind) {
@@ -72,6 +91,14 @@ void engine_perform(void *context, const struct action *action) {
     case ACTION_CLAIM:
         record(engine, action);
         commit_await(engine, action->run);
+        break;
+    case ACTION_SHARED_CLAIM:
+    case ACTION_JOIN:
+    case ACTION_RETIRE:
+        shared_perform(engine, action);
+        break;
+    case ACTION_ABANDON:
+        abandon(engine, action);
         break;
     case ACTION_SPAWN:
         spawn(engine, action);

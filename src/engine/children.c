@@ -133,6 +133,8 @@ static struct strings run_variables(const struct run_record *run) {
     strings_add(&variables,
                 xasprintf("HBCRON_SCHEDULED_TIME=%s", time_format(run->scheduled, 0).text));
     strings_add(&variables, xasprintf("HBCRON_SCHEDULED_EPOCH=%" PRId64, run->scheduled));
+    if (run->fence > 0)
+        strings_add(&variables, xasprintf("HBCRON_FENCE=%" PRId64, run->fence));
     return variables;
 }
 
@@ -204,6 +206,8 @@ void children_spawn(struct engine *engine, const struct action *action) {
 void children_stop(struct engine *engine, const struct action *action) {
     sd_id128_t run_id = action->run->id;
     int64_t grace_us = action->job->options->kill_timeout_us;
+    if (action->run->fence > 0 && engine->cluster)
+        grace_us = MIN(grace_us, cluster_grace_us(engine->cluster));
     struct child_tag tag = tag_for(engine, action);
     if (processes_have_step(engine->processes, run_id))
         processes_stop(engine->processes, run_id, grace_us);

@@ -6,11 +6,13 @@
 #define NEWS_US (5 * SECOND_US)
 
 /* Claims that nothing can answer would keep their runs busy for ever. */
-static bool has_runs(const struct engine *engine) {
+static bool has_runs(const struct engine *engine, bool is_patient) {
     size_t stuck = engine->ledger_is_failing && !engine->pending.holds_start &&
                            engine->pending.result_count == 0
                        ? engine->pending.claim_count
                        : 0;
+    if (engine_cluster_error(engine) && !(is_patient && engine->has_lease))
+        stuck += engine->shared_claim_count;
     return scheduler_busy_count(engine->scheduler) > stuck;
 }
 
@@ -35,13 +37,13 @@ void engine_wind_down(struct engine *engine, const int64_t *until_us,
                       void (*on_wait)(size_t running)) {
     struct news news = { .tell = on_wait };
     engine_drain(engine);
-    while ((has_runs(engine) || processes_count(engine->processes) > 0) &&
+    while ((has_runs(engine, true) || processes_count(engine->processes) > 0) &&
            clock_steady_us() < *until_us)
         step_with_news(engine, *until_us, &news);
 
     processes_reap(engine->processes);
     scheduler_interrupt(engine->scheduler, engine_now());
-    while (has_runs(engine))
+    while (has_runs(engine, false))
         step_with_news(engine, NEVER, &news);
 }
 

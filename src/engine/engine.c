@@ -10,6 +10,9 @@
 /* A day's slack, for the clock of the machine that built us. */
 #define EARLIEST_US ((int64_t) BUILD_EPOCH * SECOND_US - DAY_US)
 
+/* The longest that the cluster may hold up an upgrade or an exit. */
+#define SETTLE_US (2 * SECOND_US)
+
 static sd_id128_t new_id(UNUSED void *context) {
     sd_id128_t id;
     if (sd_id128_randomize(&id) < 0)
@@ -62,6 +65,7 @@ static int adopt(struct engine *engine, struct cause *cause) {
         .jobs = config->jobs,
         .count = config->job_count,
         .is_complete = config->error_count == 0,
+        .has_cluster = engine->cluster,
         .node_name = config->settings.node_name,
         .max_running = max_running > 0 ? MIN(max_running, capacity) : capacity,
     };
@@ -80,6 +84,7 @@ static void configure_helpers(struct engine *engine) {
 void engine_reconfigure(struct engine *engine, struct config *config) {
     CLEANUP(config_freep) struct config *old = engine->config;
     engine->config = config;
+    shared_reconfigure(engine);
     struct cause cause;
     if (adopt(engine, &cause) < 0)
         log_say(LEVEL_ERROR, "ledger.failed", NULL, "%s; new jobs start from now", cause.text);
@@ -157,10 +162,12 @@ static int open_parts(struct engine *engine, struct cause *cause) {
         heartbeat_new(setup->loop, &(struct heartbeat_callbacks){ save_ping, drop_ping, engine });
     make_scheduler(engine);
     store_on_loss(engine->store, record_all, engine);
-    return 0;
+    return shared_open(engine, cause);
 }
 
 static void dismantle(struct engine *engine) {
+    cluster_free(engine->cluster);
+    free(engine->cluster_url);
     scheduler_free(engine->scheduler);
     if (engine->heartbeat)
         heartbeat_free(engine->heartbeat);
@@ -206,6 +213,7 @@ int engine_new(const struct engine_setup *setup, struct config *config, struct e
         dismantle(engine);
         return r;
     }
+    engine->setup.handed = NULL;
     /* New jobs' cursors are durable before anyone hears that we have started. */
     scheduler_tick(engine->scheduler, engine_now());
     commit_now(engine);
@@ -216,6 +224,8 @@ int engine_new(const struct engine_setup *setup, struct config *config, struct e
 void engine_free(struct engine *engine) {
     if (!engine)
         return;
+    if (engine->cluster && processes_count(engine->processes) == 0)
+        cluster_leave(engine->cluster, clock_steady_us() + SETTLE_US);
     if (store_has_writes(engine->store))
         commit_now(engine);
     dismantle(engine);
@@ -247,15 +257,21 @@ const struct lateness *engine_lateness(const struct engine *engine) {
 
 int engine_hand_over(struct engine *engine, json_t **ret, struct cause *cause) {
     record_all(engine); /* for the output so far */
+    int64_t until_us = clock_steady_us() + SETTLE_US;
     do {
+        if (engine->cluster && !cluster_settle(engine->cluster, until_us))
+            return cause_set(cause, -ETIMEDOUT, "claims are waiting for the cluster's database");
         commit_now(engine);
         if (engine->ledger_is_failing)
             return cause_set(cause, -EIO, "%s", engine->ledger_error.text);
         scheduler_tick(engine->scheduler, engine_now());
-    } while (store_has_writes(engine->store) || scheduler_closing_count(engine->scheduler) > 0);
+    } while (store_has_writes(engine->store) || engine->shared_claim_count > 0 ||
+             scheduler_closing_count(engine->scheduler) > 0);
 
     *ret = json_object();
     json_put_integer(*ret, "boot", (int64_t) engine->boot);
+    if (engine->cluster)
+        json_put(*ret, "cluster", cluster_hand_over(engine->cluster));
     json_put(*ret, "children", processes_hand_over(engine->processes));
     return 0;
 }

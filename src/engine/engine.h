@@ -60,6 +60,10 @@ const char *engine_output(const struct engine *engine, sd_id128_t run_id, size_t
 /* Why the ledger cannot be written; NULL if it can. */
 const char *engine_ledger_error(const struct engine *engine);
 
+/* The cluster that it is in, and why that cannot be reached; each may be NULL. */
+const char *engine_cluster_url(const struct engine *engine);
+const char *engine_cluster_error(const struct engine *engine);
+
 /* Starts no more runs. */
 void engine_drain(struct engine *engine);
 /* Drains, and waits for running jobs until the steady time `*until_us`, which a signal

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/index.h"
+#include "cluster/cluster.h"
 #include "engine/engine.h"
 
 /* What the engine holds for a run that has had a child. */
@@ -38,6 +39,11 @@ struct engine {
     struct heartbeat *heartbeat;
     uint64_t boot;
 
+    struct cluster *cluster; /* or NULL */
+    char *cluster_url;
+    size_t shared_claim_count; /* that have no answer yet */
+    bool has_lease;
+
     int timer_fd;
     int64_t timer_us; /* what it is set to */
     bool timer_has_fired;
@@ -71,6 +77,11 @@ void commit_await(struct engine *engine, const struct run_record *claimed);
 int64_t commit_time(const struct engine *engine, bool loop_is_idle, bool start_is_near);
 /* Commits, and answers the claims that it can. */
 void commit_now(struct engine *engine);
+
+/* shared.c */
+int shared_open(struct engine *engine, struct cause *cause);
+void shared_reconfigure(struct engine *engine);
+void shared_perform(struct engine *engine, const struct action *action);
 
 /* children.c */
 struct process_callbacks children_callbacks(struct engine *engine);

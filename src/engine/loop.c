@@ -88,7 +88,8 @@ static void release_pings(struct engine *engine, struct moment now) {
 }
 
 void engine_step(struct engine *engine, int64_t until_us) {
-    int64_t wait_us = patience_us(engine, until_us);
+    int64_t cluster_us = engine->cluster ? cluster_advance(engine->cluster) : NEVER;
+    int64_t wait_us = patience_us(engine, MIN(until_us, cluster_us));
     log_flush();
     int r = sd_event_run(engine->setup.loop, wait_us == NEVER ? UINT64_MAX : (uint64_t) wait_us);
     if (r < 0) {
@@ -100,6 +101,8 @@ void engine_step(struct engine *engine, int64_t until_us) {
     if (engine->timer_has_fired)
         processes_reap(engine->processes);
     engine->timer_has_fired = false;
+    if (engine->cluster)
+        cluster_check_lease(engine->cluster);
 
     struct moment now = engine_now();
     scheduler_tick(engine->scheduler, now);

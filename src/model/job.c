@@ -103,6 +103,15 @@ const char *job_step(const struct job *job, uint32_t step) {
     return text;
 }
 
+int64_t job_jitter_us(const struct job *job, const char *node_name) {
+    uint64_t bound_ms = (uint64_t) (job->options->jitter_us / MILLISECOND_US);
+    if (bound_ms == 0)
+        return 0;
+    uint64_t hash = hash_text(hash_text(HASH_START, job_is_shared(job) ? "" : node_name), job->name);
+    /* Hashing the hash spreads names that differ only in their last letter. */
+    return (int64_t) (hash_bytes(HASH_START, &hash, sizeof hash) % bound_ms) * MILLISECOND_US;
+}
+
 int64_t job_retry_delay_us(const struct job *job, uint32_t attempt) {
     int64_t delay_us = job->options->retry_delay_us;
     for (uint32_t i = 1; i < attempt && delay_us > 0 && delay_us < HOUR_US; i++)

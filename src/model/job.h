@@ -144,6 +144,8 @@ DEFINE_CLEANUP(struct job *, job_unref)
 bool job_is_shared(const struct job *job);
 /* The command of a step, counted from 0. */
 const char *job_step(const struct job *job, uint32_t step);
+/* Its fixed delay on that node. */
+int64_t job_jitter_us(const struct job *job, const char *node_name);
 /* The wait after the failure of `attempt`, counted from 1. */
 int64_t job_retry_delay_us(const struct job *job, uint32_t attempt);
 /* `url` with {job} and {node} filled in, percent-encoded. The caller frees it. */

@@ -117,14 +117,8 @@ static pid_t start(struct processes *processes, struct child *child,
     return launch(&processes->origin, request, (int[]){ out, err }, processes->reports[1], cause);
 }
 
-static int64_t clock_boot_us(void) {
-    struct timespec now;
-    (void) clock_gettime(CLOCK_BOOTTIME, &now);
-    return (int64_t) now.tv_sec * SECOND_US + now.tv_nsec / 1000;
-}
-
 struct session processes_spawn(struct processes *processes, const struct spawn_request *request) {
-    struct session session = { .boot_id = processes->boot_id, .started_us = clock_boot_us() };
+    struct session session = { .boot_id = processes->boot_id, .started_us = clock_read_us(CLOCK_BOOTTIME) };
     struct child *child = child_add(processes, &request->tag);
     struct cause cause;
     pid_t pid = start(processes, child, request, &cause);

@@ -12,6 +12,8 @@
  * second is for claims made early, and for two clocks that are not read at one instant. */
 #define CORRECTION_US (3 * HOUR_US + SECOND_US)
 #define AT_ONCE INT64_MIN
+/* How often to ask whether a run on another host is out of the way. */
+#define ASK_AGAIN_US (250 * MILLISECOND_US)
 
 struct slot {
     struct deadline deadline; /* wall time */
@@ -23,12 +25,17 @@ struct slot {
     int64_t line_end;
     uint16_t line_length;
 
-    bool is_listed : 1;         /* in the job list; a removed job keeps its slot for its runs */
-    bool is_new : 1;            /* not yet recalled */
-    bool is_retired : 1;        /* it will start from now, not from its cursor */
-    bool is_lined_up : 1;       /* its occurrences run one at a time until it has caught up */
-    bool is_behind : 1;         /* the line dates from downtime */
-    bool wants_start : 1;       /* it owes a run for run_at_start or @reboot */
+    bool is_listed : 1;   /* in the job list; a removed job keeps its slot for its runs */
+    bool is_new : 1;      /* not yet recalled */
+    bool is_retired : 1;  /* it will start from now, not from its cursor */
+    bool is_lined_up : 1; /* its occurrences run one at a time until it has caught up */
+    bool is_behind : 1;   /* the line dates from downtime */
+    bool wants_start : 1; /* it owes a run for run_at_start or @reboot */
+    /* For a shared job, which has one claim of occurrences out at a time: */
+    bool is_joining : 1, is_claiming : 1;
+    bool is_outrun : 1;         /* its last claim did not stand */
+    bool is_busy_elsewhere : 1; /* and that was for another host's run, just now */
+
     struct run *runs;           /* unfinished, oldest first */
     struct run_record *stretch; /* missed for overlap, and still growing */
 };
@@ -53,6 +60,9 @@ struct run {
     bool is_mid_attempt; /* a child of this attempt has been started */
     bool is_undefined;   /* restored, and its steps are no longer what they were */
     bool has_output;
+    bool is_shared;
+    bool waits_its_turn;        /* whatever `overlap` says */
+    enum event_kind unreported; /* until the cluster has confirmed it */
     /* Why it is to end, while its record cannot say so. */
     enum result doom;
     const char *doom_detail;
@@ -74,7 +84,9 @@ struct scheduler {
     struct slot **slots; /* sorted by name */
     size_t slot_count;
     bool list_is_complete;
-    uint64_t node_hash;
+    char node_name[NODE_NAME_MAX + 1];
+    bool has_cluster;
+    struct standing standing;
     struct heap slot_deadlines;
 
     struct index runs;
@@ -112,7 +124,7 @@ void slot_rewind(struct scheduler *scheduler, struct slot *slot);
 void slot_pause(struct scheduler *scheduler, struct slot *slot, int64_t until_us);
 /* Applies `overlap` for a newcomer; yields whether it may run. */
 bool slot_make_room(struct scheduler *scheduler, struct slot *slot);
-uint32_t slot_kill(struct scheduler *scheduler, struct slot *slot, const char *detail);
+uint32_t slot_kill(struct scheduler *scheduler, struct slot *slot, enum stop_reason reason);
 
 /* run.c: a run's states */
 struct run *run_new(struct scheduler *scheduler, struct slot *slot, enum trigger trigger,
@@ -125,6 +137,20 @@ void run_doom(struct scheduler *scheduler, struct run *run, enum result result, 
 void run_wake(struct scheduler *scheduler, struct run *run);
 void run_record(const struct scheduler *scheduler, const struct run *run);
 void run_free(struct run *run);
+void run_claim(struct scheduler *scheduler, struct run *run, enum event_kind event,
+               const struct job_state *state);
+/* What may become of a shared run's claim: it stands, it may not start yet, or it is not ours. */
+void run_confirm(struct scheduler *scheduler, struct run *run);
+void run_put_off(struct scheduler *scheduler, struct run *run);
+void run_abandon(struct scheduler *scheduler, struct run *run, const char *why);
+extern const char *const stop_details[STOP_REPLACED + 1];
+
+/* shared.c: what the cluster must check, and its answers */
+struct claim_terms shared_terms(const struct run *run);
+/* Whether a new run's terms alone show that nothing elsewhere is in its way. */
+bool shared_may_begin_active(const struct run *run);
+/* Joins the cluster if need be; yields whether the slot may decide anything now. */
+bool shared_is_ready(struct scheduler *scheduler, struct slot *slot);
 
 /* turns.c: who waits for whom */
 void turn_join(struct slot *slot, struct run *run);

@@ -30,6 +30,8 @@ struct job_state slot_state(const struct scheduler *scheduler, const struct slot
 }
 
 void slot_record(const struct scheduler *scheduler, const struct slot *slot) {
+    if (job_is_shared(slot->job))
+        return;
     struct job_state state = slot_state(scheduler, slot);
     perform(scheduler, (struct action){ .kind = ACTION_RECORD,
                                         .name = slot->job->name,
@@ -83,13 +85,18 @@ struct slot *slot_for_removed_job(struct scheduler *scheduler, const char *name)
     return slots[place] = slot_new(job);
 }
 
-static void retire(struct scheduler *scheduler, struct slot *slot) {
+/* `successor` is its new definition, or NULL. */
+static void retire(struct scheduler *scheduler, struct slot *slot, const struct job *successor) {
     slot_write_off(scheduler, slot, scheduler->now.wall_us, REASON_DOWNTIME);
     bool was_retired = slot->is_retired;
     slot->is_retired = true;
     slot->wants_start = false;
-    if (!was_retired)
-        slot_record(scheduler, slot);
+    if (was_retired)
+        return;
+    slot_record(scheduler, slot);
+    bool stays = successor && successor->options->enabled && job_is_shared(successor);
+    if (job_is_shared(slot->job) && !stays)
+        perform(scheduler, (struct action){ .kind = ACTION_RETIRE, .name = slot->job->name });
 }
 
 static struct slot *define(struct scheduler *scheduler, struct slot *slot, struct job *job) {
@@ -102,9 +109,12 @@ static struct slot *define(struct scheduler *scheduler, struct slot *slot, struc
         if (is_reboot(job) && scheduler->setup.unrecorded_boot == scheduler->setup.boot)
             slot->wants_start = false;
     } else {
-        if (slot->is_listed && (!job->options->enabled ||
-                                fingerprint(scheduler, job) != fingerprint(scheduler, slot->job)))
-            retire(scheduler, slot);
+        if (slot->is_listed &&
+            (!job->options->enabled || job_is_shared(job) != job_is_shared(slot->job) ||
+             fingerprint(scheduler, job) != fingerprint(scheduler, slot->job)))
+            retire(scheduler, slot, job);
+        if (job_is_shared(job))
+            slot->paused_until_us = 0;
         job_unref(slot->job);
         slot->job = job_ref(job);
     }
@@ -116,7 +126,7 @@ static struct slot *define(struct scheduler *scheduler, struct slot *slot, struc
 /* Yields the slot if it must stay, for the sake of its runs. */
 static struct slot *unlist(struct scheduler *scheduler, struct slot *slot) {
     if (slot->is_listed)
-        retire(scheduler, slot);
+        retire(scheduler, slot, NULL);
     slot->is_listed = false;
     heap_set(&scheduler->slot_deadlines, &slot->deadline, NEVER);
     if (slot->runs)
@@ -149,11 +159,12 @@ void scheduler_adopt(struct scheduler *scheduler, const struct job_list *list, s
     scheduler->slots = xreallocarray(slots, count, sizeof *slots);
     scheduler->slot_count = count;
     scheduler->list_is_complete = list->is_complete;
-    scheduler->node_hash = hash_text(HASH_START, list->node_name);
+    scheduler->has_cluster = list->has_cluster;
+    COPY_TEXT(scheduler->node_name, list->node_name);
     turns_set_seats(scheduler, list->max_running);
 }
 
-/* For a job that is not scheduled now: it was removed while we were down, or it may come back. */
+/* For a job that this ledger does not schedule now: it is gone, or it may come back. */
 static void recall_absent(const struct scheduler *scheduler, const char *name,
                           const struct job_state *stored, int64_t unrecorded_until_us) {
     struct job_state state = *stored;
@@ -169,7 +180,7 @@ void scheduler_recall(struct scheduler *scheduler, const char *name,
         MAX(state->unrecorded_until_us,
             scheduler->has_ticked ? 0 : scheduler->setup.unrecorded_until_us);
     struct slot *slot = slot_find(scheduler, name);
-    if (!slot || !slot->is_listed) {
+    if (!slot || !slot->is_listed || job_is_shared(slot->job)) {
         recall_absent(scheduler, name, state, unrecorded_until_us);
         return;
     }

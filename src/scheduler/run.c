@@ -18,6 +18,11 @@ enum {
     RESUMES_MAX = 3, /* a job that takes the daemon down with it must not do so for ever */
 };
 
+const char *const stop_details[] = {
+    [STOP_REQUESTED] = "on request",
+    [STOP_REPLACED] = "replaced by a newer run",
+};
+
 static void act(const struct scheduler *scheduler, const struct run *run, struct action action) {
     action.name = run->job->name;
     action.job = run->job;
@@ -26,7 +31,8 @@ static void act(const struct scheduler *scheduler, const struct run *run, struct
 }
 
 void run_record(const struct scheduler *scheduler, const struct run *run) {
-    act(scheduler, run, (struct action){ .kind = ACTION_RECORD });
+    if (!run->is_shared || run->state != RUN_CLAIMING) /* else it is ahead of its fence */
+        act(scheduler, run, (struct action){ .kind = ACTION_RECORD });
 }
 
 static void enter(struct scheduler *scheduler, struct run *run, enum run_state state,
@@ -54,10 +60,17 @@ void run_wake(struct scheduler *scheduler, struct run *run) {
         enter(scheduler, run, RUN_WAITING, AT_ONCE);
 }
 
-static void claim(struct scheduler *scheduler, struct run *run, enum event_kind event,
-                  const struct job_state *state) {
+void run_claim(struct scheduler *scheduler, struct run *run, enum event_kind event,
+               const struct job_state *state) {
+    struct action action = { .kind = ACTION_CLAIM, .event = event, .state = state };
+    struct claim_terms terms;
+    if (run->is_shared) {
+        terms = shared_terms(run);
+        run->unreported = event;
+        action = (struct action){ .kind = ACTION_SHARED_CLAIM, .state = state, .terms = &terms };
+    }
     enter(scheduler, run, RUN_CLAIMING, NEVER);
-    act(scheduler, run, (struct action){ .kind = ACTION_CLAIM, .event = event, .state = state });
+    act(scheduler, run, action);
 }
 
 static struct run *run_add(struct scheduler *scheduler, struct slot *slot,
@@ -81,12 +94,23 @@ struct run *run_new(struct scheduler *scheduler, struct slot *slot, enum trigger
     };
     COPY_TEXT(record.job, slot->job->name);
     COPY_TEXT(record.timezone, zone_name(slot->job->options->zone));
-    return run_add(scheduler, slot, &record);
+    struct run *run = run_add(scheduler, slot, &record);
+    run->is_shared = job_is_shared(slot->job);
+    if (run->is_shared)
+        COPY_TEXT(run->record.node, scheduler->node_name);
+    return run;
 }
 
 void run_free(struct run *run) {
     job_unref(run->job);
     free(run);
+}
+
+static void run_remove(struct scheduler *scheduler, struct run *run) {
+    scheduler->run_counts[run->state]--;
+    scheduler->finished_count -= run->record.phase == PHASE_FINISHED;
+    index_remove(&scheduler->runs, run);
+    run_free(run);
 }
 
 static void set_result(struct run_record *record, enum result result, const char *detail) {
@@ -115,15 +139,15 @@ void run_begin(struct scheduler *scheduler, struct run *run, const struct job_st
     bool is_missed = run->record.result == RESULT_MISSED;
     if (is_missed)
         mark_finished(scheduler, run);
-    else if (turn_take(scheduler, run, false))
+    else if ((!run->is_shared || shared_may_begin_active(run)) && turn_take(scheduler, run, false))
         open_attempt(run);
-    claim(scheduler, run, is_missed ? EVENT_MISSED : EVENT_NONE, state);
+    run_claim(scheduler, run, is_missed ? EVENT_MISSED : EVENT_NONE, state);
 }
 
 static void finish(struct scheduler *scheduler, struct run *run) {
     mark_finished(scheduler, run);
     turn_leave(scheduler, run);
-    claim(scheduler, run, EVENT_FINISHED, NULL);
+    run_claim(scheduler, run, EVENT_FINISHED, NULL);
 }
 
 static void wait_again(struct scheduler *scheduler, struct run *run, enum event_kind event) {
@@ -131,7 +155,7 @@ static void wait_again(struct scheduler *scheduler, struct run *run, enum event_
     run->doom = RESULT_NONE;
     turn_yield(scheduler, run);
     slot_wake(scheduler, run->slot);
-    claim(scheduler, run, event, NULL);
+    run_claim(scheduler, run, event, NULL);
 }
 
 /* The attempt is over, and the record has its result. */
@@ -168,17 +192,18 @@ static void meet_doom(struct scheduler *scheduler, struct run *run) {
 
 void run_doom(struct scheduler *scheduler, struct run *run, enum result result,
               const char *detail) {
-    if (run->doom == RESULT_KILLED || run->doom == result)
-        return;
-    run->doom = result;
-    run->doom_detail = detail;
-    if (run->state == RUN_RUNNING) {
-        set_result(&run->record, result, detail);
-        run_record(scheduler, run);
-        act(scheduler, run, (struct action){ .kind = ACTION_STOP });
-    } else if (run->state != RUN_CLAIMING) {
-        meet_doom(scheduler, run);
+    if (run->doom != RESULT_KILLED) {
+        run->doom = result;
+        run->doom_detail = detail;
+        if (run->state == RUN_RUNNING) {
+            set_result(&run->record, result, detail);
+            run_record(scheduler, run);
+        }
     }
+    if (run->state == RUN_RUNNING)
+        act(scheduler, run, (struct action){ .kind = ACTION_STOP });
+    else if (run->state != RUN_CLAIMING)
+        meet_doom(scheduler, run);
 }
 
 static void set_timed_out(struct run *run) {
@@ -210,9 +235,13 @@ static bool start_step(struct scheduler *scheduler, struct run *run) {
     return true;
 }
 
+static bool may_start(const struct scheduler *scheduler, const struct run *run) {
+    return scheduler->mode == MODE_SCHEDULING && (!run->is_shared || scheduler->standing.has_lease);
+}
+
 static bool advance_ready(struct scheduler *scheduler, struct run *run) {
     int64_t deadline_us = due_deadline(scheduler, run);
-    if (scheduler->mode != MODE_SCHEDULING && !run->is_mid_attempt) {
+    if (!run->is_mid_attempt && (!may_start(scheduler, run) || !run->seat.is_seated)) {
         run->record.attempt--;
         wait_again(scheduler, run, EVENT_NONE);
     } else if (deadline_us > scheduler->now.steady_us) { /* the clock was set back meanwhile */
@@ -224,14 +253,16 @@ static bool advance_ready(struct scheduler *scheduler, struct run *run) {
 }
 
 static void advance_waiting(struct scheduler *scheduler, struct run *run) {
-    if (scheduler->mode != MODE_SCHEDULING || !turn_take(scheduler, run, false))
+    if (!may_start(scheduler, run) || !turn_take(scheduler, run, false))
         return;
+    if (run->is_shared)
+        COPY_TEXT(run->record.node, scheduler->node_name);
     if (run->record.attempt > run->record.resumes) { /* a retry's delay, in steady time, is over */
         run->record.due_us = MIN(run->record.due_us, scheduler->now.wall_us);
         run->is_ahead = false;
     }
     open_attempt(run);
-    claim(scheduler, run, EVENT_NONE, NULL);
+    run_claim(scheduler, run, EVENT_NONE, NULL);
 }
 
 static bool wants_mail(const struct run *run) {
@@ -272,10 +303,7 @@ static bool close_run(struct scheduler *scheduler, struct run *run) {
                 .kind = ACTION_SPAWN, .role = CHILD_MAIL, .timeout_us = MAIL_TIMEOUT_US });
     act(scheduler, run, (struct action){ .kind = ACTION_RELEASE });
 
-    scheduler->run_counts[run->state]--;
-    scheduler->finished_count--;
-    index_remove(&scheduler->runs, run);
-    run_free(run);
+    run_remove(scheduler, run);
     return spawn.text || mails;
 }
 
@@ -313,6 +341,28 @@ void scheduler_claimed(struct scheduler *scheduler, sd_id128_t run_id, struct mo
         go_on(scheduler, run);
 }
 
+void run_confirm(struct scheduler *scheduler, struct run *run) {
+    act(scheduler, run, (struct action){ .kind = ACTION_RECORD, .event = run->unreported });
+    go_on(scheduler, run);
+}
+
+void run_put_off(struct scheduler *scheduler, struct run *run) {
+    run->record.phase = PHASE_WAITING;
+    run->record.attempt--;
+    turn_yield(scheduler, run);
+    if (run->doom != RESULT_NONE)
+        meet_doom(scheduler, run);
+    else
+        enter(scheduler, run, RUN_WAITING, scheduler->now.steady_us + ASK_AGAIN_US);
+}
+
+void run_abandon(struct scheduler *scheduler, struct run *run, const char *why) {
+    if (run->slot)
+        turn_leave(scheduler, run);
+    act(scheduler, run, (struct action){ .kind = ACTION_ABANDON, .text = why });
+    run_remove(scheduler, run);
+}
+
 static void account(struct run_record *record, const struct child_exit *exit) {
     record->exit_code = exit->exit_code;
     record->signal = exit->signal;
@@ -334,7 +384,7 @@ static void step_succeeded(struct scheduler *scheduler, struct run *run) {
         finish(scheduler, run);
     } else {
         record->due_us = scheduler->now.wall_us;
-        claim(scheduler, run, EVENT_NONE, NULL);
+        run_claim(scheduler, run, EVENT_NONE, NULL);
     }
 }
 
@@ -369,8 +419,9 @@ void scheduler_restore(struct scheduler *scheduler, const struct run_record *rec
         slot = slot_for_removed_job(scheduler, record->job);
     struct run *run = run_add(scheduler, slot, record);
     turn_join(slot, run);
-    if (scheduler->setup.unrecorded_until_us >
-        0) { /* kept in the record, which outlives the mark */
+    run->is_shared = record->fence > 0 && scheduler->has_cluster;
+    /* The reason is kept in the record, which outlives the mark. */
+    if (scheduler->setup.unrecorded_until_us > 0 && record->fence == 0) {
         run->record.reason = REASON_UNRECORDED;
         if (record->phase == PHASE_WAITING)
             open_attempt(run);
@@ -382,8 +433,8 @@ void scheduler_restore(struct scheduler *scheduler, const struct run_record *rec
     else if (record->attempt == 0)
         run->record.step_count = slot->job->step_count; /* nothing of the old steps has run */
 
-    run->is_undefined =
-        is_stale(record) || !slot->is_listed || record->step_count != slot->job->step_count;
+    run->is_undefined = is_stale(record) || (record->fence > 0 && !run->is_shared) ||
+                        !slot->is_listed || record->step_count != slot->job->step_count;
     run->is_mid_attempt = fate != FATE_NOT_STARTED || record->attempt_duration_us > 0;
     run->is_ahead = !is_active || record->duration_us == 0;
 
@@ -393,10 +444,10 @@ void scheduler_restore(struct scheduler *scheduler, const struct run_record *rec
             run->doom = record->result;
         if (fate == FATE_RUNNING)
             return;
-        if (run->doom == RESULT_KILLED)
-            act(scheduler, run, (struct action){ .kind = ACTION_STOP });
         run_doom(scheduler, run, RESULT_INTERRUPTED,
-                 "hbcron died; the run may have done none, some or all of its work");
+                 fate == FATE_ELSEWHERE
+                     ? "its host fell silent; the run may have done none, some or all of its work"
+                     : "hbcron died; the run may have done none, some or all of its work");
     } else if (run->is_undefined) {
         run->doom = RESULT_INTERRUPTED;
         run->doom_detail = "its job was removed, is faulty, or has other steps now";

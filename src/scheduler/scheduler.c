@@ -125,6 +125,7 @@ int scheduler_run(struct scheduler *scheduler, const struct run_request *request
     if (!request->waits_its_turn && !slot_make_room(scheduler, slot))
         return -EBUSY;
     struct run *run = run_new(scheduler, slot, request->trigger, scheduled);
+    run->waits_its_turn = request->waits_its_turn;
     *ret = run->record.id;
     turn_join(slot, run);
     run_begin(scheduler, run, NULL);
@@ -144,7 +145,7 @@ int scheduler_pause(struct scheduler *scheduler, const char *name, int64_t until
 int scheduler_kill(struct scheduler *scheduler, const char *name, struct moment now) {
     set_time(scheduler, now);
     struct slot *slot = slot_find(scheduler, name);
-    return slot ? (int) slot_kill(scheduler, slot, "on request") : -ENOENT;
+    return slot ? (int) slot_kill(scheduler, slot, STOP_REQUESTED) : -ENOENT;
 }
 
 void scheduler_drain(struct scheduler *scheduler, struct moment now) {

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "model/child.h"
+#include "model/claim.h"
 #include "model/event.h"
 
 struct moment {
@@ -16,12 +17,20 @@ enum action_kind {
     ACTION_RECORD,
     /* The same, and answer with scheduler_claimed once it is durable. No child starts before. */
     ACTION_CLAIM,
+    /* Put `run` to the cluster, on `terms`, and answer with scheduler_answer. */
+    ACTION_SHARED_CLAIM,
+    /* Tell the cluster of a job in `state`, and answer with scheduler_joined. */
+    ACTION_JOIN,
+    /* Tell the cluster that this host no longer has the job. */
+    ACTION_RETIRE,
     /* Start the child of `role`. A step's end is told with scheduler_exited, unlike the others'. */
     ACTION_SPAWN,
     /* End the tree of the run's step; scheduler_exited follows. */
     ACTION_STOP,
     /* Nothing more will be said of the run. */
     ACTION_RELEASE,
+    /* The same, and the run has no result here: forget it. `text`, if set, says why. */
+    ACTION_ABANDON,
     /* Tell the operator `text`. */
     ACTION_NOTICE,
 };
@@ -33,6 +42,7 @@ struct action {
     struct job *job;  /* NULL if only the ledger knows of it */
     const struct job_state *state;
     const struct run_record *run;
+    const struct claim_terms *terms;
     enum event_kind event;
     enum child_role role;
     const char *text;   /* a child's command, or a notice */
@@ -56,6 +66,7 @@ struct job_list {
     struct job *const *jobs; /* sorted by name */
     size_t count;
     bool is_complete; /* no job can be missing from it for being faulty */
+    bool has_cluster;
     const char *node_name;
     uint32_t max_running;
 };
@@ -72,6 +83,7 @@ enum fate {
     FATE_UNKNOWN,     /* that program died */
     FATE_RUNNING,     /* it handed the child over */
     FATE_NOT_STARTED, /* it handed everything over, and there was no such child */
+    FATE_ELSEWHERE,   /* it was on a host whose lease has ended */
 };
 /* Each unfinished run, oldest first, between the first adoption and the first tick. */
 void scheduler_restore(struct scheduler *scheduler, const struct run_record *record,
@@ -88,6 +100,20 @@ void scheduler_claimed(struct scheduler *scheduler, sd_id128_t run_id, struct mo
 void scheduler_exited(struct scheduler *scheduler, sd_id128_t run_id, const struct child_exit *exit,
                       bool has_output, struct moment now);
 
+/* What the cluster says. */
+void scheduler_answer(struct scheduler *scheduler, const struct claim_answer *answer,
+                      struct moment now);
+void scheduler_joined(struct scheduler *scheduler, const char *name, int64_t cursor,
+                      struct moment now);
+void scheduler_set_standing(struct scheduler *scheduler, struct standing standing,
+                            struct moment now);
+void scheduler_stop(struct scheduler *scheduler, sd_id128_t run_id, enum stop_reason reason,
+                    struct moment now);
+bool scheduler_wants_orphan(const struct scheduler *scheduler, sd_id128_t run_id, const char *name,
+                            bool is_forsaken);
+void scheduler_take_over(struct scheduler *scheduler, const struct run_record *record,
+                         struct moment now);
+
 /* The requests below yield -ENOENT if there is no such job. */
 
 struct run_request {
@@ -98,7 +124,7 @@ struct run_request {
 };
 int scheduler_run(struct scheduler *scheduler, const struct run_request *request, struct moment now,
                   sd_id128_t *ret);
-/* Until a time or NEVER; 0 resumes. */
+/* Until a time or NEVER; 0 resumes. The cluster pauses and kills its jobs itself. */
 int scheduler_pause(struct scheduler *scheduler, const char *name, int64_t until_us,
                     struct moment now);
 /* Yields how many runs it ends. */

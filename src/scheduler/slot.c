@@ -23,21 +23,17 @@ void slot_wake(struct scheduler *scheduler, struct slot *slot) {
     heap_set(&scheduler->slot_deadlines, &slot->deadline, AT_ONCE);
 }
 
-static int64_t jitter_us(const struct scheduler *scheduler, const struct job *job) {
-    uint64_t bound_ms = (uint64_t) (job->options->jitter_us / MILLISECOND_US);
-    if (bound_ms == 0)
-        return 0;
-    /* Hashing the hash spreads names that differ only in their last letter. */
-    uint64_t hash = hash_text(scheduler->node_hash, job->name);
-    return (int64_t) (hash_bytes(HASH_START, &hash, sizeof hash) % bound_ms) * MILLISECOND_US;
+/* From an instant to when it is due. A shared job's is never before the database's clock says. */
+static int64_t delay_us(const struct scheduler *scheduler, const struct job *job) {
+    return job_jitter_us(job, scheduler->node_name) + (job_is_shared(job) ? scheduler->standing.ahead_us : 0);
 }
 
 static int64_t due_us(const struct scheduler *scheduler, const struct slot *slot, int64_t instant) {
-    return instant == NEVER ? NEVER : instant * SECOND_US + jitter_us(scheduler, slot->job);
+    return instant == NEVER ? NEVER : instant * SECOND_US + delay_us(scheduler, slot->job);
 }
 
 int64_t slot_due_by(const struct scheduler *scheduler, const struct slot *slot, int64_t time_us) {
-    return (time_us - jitter_us(scheduler, slot->job)) / SECOND_US;
+    return (time_us - delay_us(scheduler, slot->job)) / SECOND_US;
 }
 
 /* The newest occurrence that has been decided or is in line. */
@@ -46,7 +42,7 @@ static int64_t newest_seen(const struct slot *slot) {
 }
 
 int64_t slot_next_due_us(const struct scheduler *scheduler, const struct slot *slot) {
-    if (slot->is_retired || slot->paused_until_us == NEVER)
+    if (slot->is_retired || slot->is_joining || slot->paused_until_us == NEVER)
         return NEVER;
     int64_t after = MAX(newest_seen(slot), slot->paused_until_us / SECOND_US);
     return due_us(scheduler, slot, occurrence_after(slot->job, after));
@@ -83,8 +79,10 @@ static void slot_miss_until(struct scheduler *scheduler, struct slot *slot, int6
     run->record.reason = reason;
     add_to_stretch(&run->record, &span);
     run_begin(scheduler, run, &state);
-    free(slot->stretch);
-    slot->stretch = reason == REASON_OVERLAP ? xmemdup(&run->record, sizeof run->record) : NULL;
+    free(TAKE(slot->stretch));
+    slot->is_claiming = run->is_shared;
+    if (reason == REASON_OVERLAP && !run->is_shared) /* the cluster joins its stretches itself */
+        slot->stretch = xmemdup(&run->record, sizeof run->record);
 }
 
 static void start_from(struct scheduler *scheduler, struct slot *slot, int64_t time_us) {
@@ -103,7 +101,8 @@ static void end_pause_by(struct scheduler *scheduler, struct slot *slot, int64_t
 void slot_write_off(struct scheduler *scheduler, struct slot *slot, int64_t until_us,
                     enum reason reason) {
     end_pause_by(scheduler, slot, until_us);
-    if (!slot->is_retired && slot->paused_until_us == 0)
+    /* What a shared job owes is for the hosts that still have it. */
+    if (!slot->is_retired && slot->paused_until_us == 0 && !job_is_shared(slot->job))
         slot_miss_until(scheduler, slot, MAX(until_us / SECOND_US, newest_seen(slot)), reason);
     slot->line_length = 0;
     slot->is_lined_up = slot->is_behind = false;
@@ -113,7 +112,7 @@ void slot_write_off(struct scheduler *scheduler, struct slot *slot, int64_t unti
 void slot_rewind(struct scheduler *scheduler, struct slot *slot) {
     int64_t now_us = scheduler->now.wall_us;
     slot_wake(scheduler, slot);
-    if (newest_seen(slot) <= now_us / SECOND_US)
+    if (newest_seen(slot) <= now_us / SECOND_US || job_is_shared(slot->job))
         return;
     slot_write_off(scheduler, slot, now_us, REASON_DOWNTIME);
     slot->cursor = 0;
@@ -136,11 +135,11 @@ void slot_pause(struct scheduler *scheduler, struct slot *slot, int64_t until_us
     slot_advance(scheduler, slot);
 }
 
-uint32_t slot_kill(struct scheduler *scheduler, struct slot *slot, const char *detail) {
+uint32_t slot_kill(struct scheduler *scheduler, struct slot *slot, enum stop_reason reason) {
     uint32_t count = 0;
     for (struct run *run = slot->runs, *next; run; run = next, count++) {
         next = run->next;
-        run_doom(scheduler, run, RESULT_KILLED, detail);
+        run_doom(scheduler, run, RESULT_KILLED, stop_details[reason]);
     }
     return count;
 }
@@ -152,7 +151,8 @@ bool slot_make_room(struct scheduler *scheduler, struct slot *slot) {
     case OVERLAP_QUEUE:
         return !slot->runs || !slot->runs->next;
     case OVERLAP_REPLACE:
-        (void) slot_kill(scheduler, slot, "replaced by a newer run");
+        if (!job_is_shared(slot->job)) /* else the cluster sees to it, if the claim stands */
+            (void) slot_kill(scheduler, slot, STOP_REPLACED);
         break;
     case OVERLAP_ALLOW:
         break;
@@ -172,6 +172,7 @@ static void run_occurrence(struct scheduler *scheduler, struct slot *slot, int64
     run->record.due_us = due_us(scheduler, slot, instant);
     run->is_ahead = slot->line_length == 0;
     slot->cursor = instant;
+    slot->is_claiming = run->is_shared;
     free(TAKE(slot->stretch));
     begin_run(scheduler, slot, run);
 }
@@ -185,7 +186,11 @@ static void judge_downtime(struct scheduler *scheduler, struct slot *slot, int64
         after =
             MAX(after, slot_due_by(scheduler, slot, scheduler->now.wall_us - rule->max_age_us - 1));
     struct span kept = span_newest(slot->job, after, until, most[rule->mode]);
-    slot_miss_until(scheduler, slot, kept.count > 0 ? kept.first - 1 : until, REASON_DOWNTIME);
+    int64_t oldest_us = due_us(scheduler, slot, occurrence_after(slot->job, slot->cursor));
+    bool was_cut_off =
+        job_is_shared(slot->job) && oldest_us < scheduler->standing.failed_us + DOWNTIME_US;
+    slot_miss_until(scheduler, slot, kept.count > 0 ? kept.first - 1 : until,
+                    was_cut_off ? REASON_CLUSTER : REASON_DOWNTIME);
     slot->line_end = kept.last;
     slot->line_length = (uint16_t) kept.count;
     slot->is_behind = kept.count > 0;
@@ -202,7 +207,7 @@ static void line_up(struct scheduler *scheduler, struct slot *slot) {
         judge_downtime(scheduler, slot, until);
         return;
     }
-    for (; next <= until; next = occurrence_after(slot->job, next)) {
+    for (; next <= until && !slot->is_claiming; next = occurrence_after(slot->job, next)) {
         slot->line_end = next;
         if (slot->line_length == LINE_MAX_LENGTH)
             slot_miss_until(scheduler, slot, occurrence_after(slot->job, slot->cursor),
@@ -214,26 +219,29 @@ static void line_up(struct scheduler *scheduler, struct slot *slot) {
 
 /* Yields the time at which to look at the line again, even if no run ends. */
 static int64_t serve_line(struct scheduler *scheduler, struct slot *slot) {
-    for (; slot->line_length > 0; slot->line_length--) {
+    int64_t again_us = slot->is_busy_elsewhere ? scheduler->now.wall_us + ASK_AGAIN_US : NEVER;
+    for (; slot->line_length > 0 && !slot->is_claiming; slot->line_length--) {
         int64_t first = occurrence_after(slot->job, slot->cursor);
         if (first > slot->line_end) /* new zone rules have taken the rest away */
             break;
-        if (slot->is_lined_up && slot->runs) {
+        if (slot->is_lined_up && (slot->runs || slot->is_busy_elsewhere)) {
             if (slot->job->options->catch_up.mode == CATCH_UP_ALL)
-                return NEVER;
+                return again_us;
             int64_t patience_us = due_us(scheduler, slot, first) + PATIENCE_US;
             if (scheduler->now.wall_us < patience_us)
-                return patience_us;
-            slot->is_lined_up = false;
+                return MIN(patience_us, again_us);
+            slot->is_lined_up = slot->is_busy_elsewhere = false;
         }
-        if (slot_make_room(scheduler, slot))
+        if (!slot->is_busy_elsewhere && slot_make_room(scheduler, slot))
             run_occurrence(scheduler, slot, first);
         else
             slot_miss_until(scheduler, slot, first, REASON_OVERLAP);
     }
+    if (slot->is_claiming)
+        return NEVER;
     slot->line_length = 0;
     slot->is_behind = false;
-    if (!slot->runs)
+    if (!slot->runs && !slot->is_outrun) /* else another host may be working the line off */
         slot->is_lined_up = false;
     return NEVER;
 }
@@ -272,9 +280,10 @@ static void settle_cursor(struct scheduler *scheduler, struct slot *slot) {
 static void run_for_start(struct scheduler *scheduler, struct slot *slot) {
     bool is_reboot = schedule_kind(slot->job->schedule) == SCHEDULE_REBOOT;
     slot->wants_start = false;
-    begin_run(scheduler, slot,
-              run_new(scheduler, slot, is_reboot ? TRIGGER_REBOOT : TRIGGER_START,
-                      scheduler->now.wall_us / SECOND_US));
+    struct run *run = run_new(scheduler, slot, is_reboot ? TRIGGER_REBOOT : TRIGGER_START,
+                              scheduler->now.wall_us / SECOND_US);
+    run->waits_its_turn = true;
+    begin_run(scheduler, slot, run);
 }
 
 /* What a dead daemon left behind is about to be gone, and should cost no occurrence its run. */
@@ -291,7 +300,10 @@ static int64_t decide(struct scheduler *scheduler, struct slot *slot) {
         return NEVER;
     if (scheduler->clock_is_wrong)
         return scheduler->setup.earliest_us;
-    settle_cursor(scheduler, slot);
+    if (!job_is_shared(slot->job))
+        settle_cursor(scheduler, slot);
+    else if (!shared_is_ready(scheduler, slot))
+        return NEVER;
     if (slot->paused_until_us > 0) {
         if (slot->wants_start) {
             slot->wants_start = false;
@@ -303,6 +315,8 @@ static int64_t decide(struct scheduler *scheduler, struct slot *slot) {
     if (is_recovering(slot))
         return slot_next_due_us(scheduler, slot);
     int64_t patience_us = serve_line(scheduler, slot);
+    if (slot->is_claiming)
+        return NEVER;
     if (slot->wants_start && slot->line_length == 0)
         run_for_start(scheduler, slot);
     int64_t next_us = look_ahead(scheduler, slot);
@@ -311,4 +325,5 @@ static int64_t decide(struct scheduler *scheduler, struct slot *slot) {
 
 void slot_advance(struct scheduler *scheduler, struct slot *slot) {
     heap_set(&scheduler->slot_deadlines, &slot->deadline, decide(scheduler, slot));
+    slot->is_busy_elsewhere = false;
 }

@@ -58,13 +58,17 @@ void turn_join(struct slot *slot, struct run *run) {
 
 bool turn_is_free(const struct scheduler *scheduler, const struct slot *slot) {
     const struct job_options *options = slot->job->options;
-    return (!slot->runs || (options->overlap == OVERLAP_ALLOW && !slot->is_lined_up)) &&
+    return !slot->is_busy_elsewhere &&
+           (!slot->runs || (options->overlap == OVERLAP_ALLOW && !slot->is_lined_up)) &&
            !lock_find(scheduler, options->lock) && gate_has_room(&scheduler->seats);
 }
 
 bool turn_take(struct scheduler *scheduler, struct run *run, bool by_force) {
     const struct job_options *options = run->job->options;
-    if (!by_force && run->slot->runs != run && options->overlap != OVERLAP_ALLOW)
+    /* Shared runs have their order from the cluster. */
+    const struct run *first = run->slot->runs;
+    if (!by_force && first != run && options->overlap != OVERLAP_ALLOW &&
+        !(run->is_shared && first->is_shared))
         return false;
     if (options->lock && !gate_enter(lock_get(scheduler, options->lock), &run->lock, by_force))
         return false;

@@ -1,0 +1,31 @@
+/* Database calls on a thread of their own, one at a time. Even libpq's asynchronous interface
+ * blocks while it looks a name up. */
+#pragma once
+
+#include "base/cause.h"
+#include "base/json.h"
+
+#include <systemd/sd-event.h>
+
+/* `reply` is NULL after a failure. */
+typedef void worker_callback(void *context, json_t *reply, const struct cause *cause);
+
+struct worker_setup {
+    sd_event *loop;
+    const char *url, *function;
+    int64_t timeout_us;
+    worker_callback *on_reply;
+    void *context;
+};
+
+struct worker;
+
+int worker_new(const struct worker_setup *setup, struct worker **ret);
+/* Does not wait for a call in flight. */
+void worker_free(struct worker *worker);
+
+bool worker_is_busy(const struct worker *worker);
+/* Takes `argument` over. The worker must not be busy. */
+void worker_call(struct worker *worker, json_t *argument);
+/* Blocks until the callback has been made, or the steady time `until_us`. */
+void worker_await(struct worker *worker, int64_t until_us);

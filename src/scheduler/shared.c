@@ -1,0 +1,173 @@
+/* Jobs that hosts share. Each host decides for them as it would alone, from the cursor that it last
+ * heard of, and the cluster holds each claim to its terms. So this is only about learning that a
+ * decision did not stand, and deciding again. */
+#include "scheduler/internal.h"
+#include "scheduler/span.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+/* After a claim that came too early by the database's clock. */
+#define HASTE_US (10 * MILLISECOND_US)
+
+static bool is_of_occurrence(const struct run *run) {
+    return run->record.trigger == TRIGGER_SCHEDULE || run->record.trigger == TRIGGER_CATCH_UP;
+}
+
+struct claim_terms shared_terms(const struct run *run) {
+    const struct job_options *options = run->job->options;
+    struct claim_terms terms = {
+        .moves_cursor = run->record.fence == 0 && is_of_occurrence(run),
+        .most_runs = UINT32_MAX,
+        .needs_turn = options->overlap != OVERLAP_ALLOW,
+        .lock = options->lock,
+    };
+    if (run->record.fence > 0 || !run->slot || run->waits_its_turn)
+        return terms;
+    if (options->overlap == OVERLAP_SKIP || (terms.moves_cursor && run->slot->is_lined_up))
+        terms.most_runs = 0;
+    else if (options->overlap == OVERLAP_QUEUE)
+        terms.most_runs = 1;
+    else
+        terms.replaces = options->overlap == OVERLAP_REPLACE;
+    return terms;
+}
+
+bool shared_may_begin_active(const struct run *run) {
+    struct claim_terms terms = shared_terms(run);
+    return !terms.lock && (!terms.needs_turn || terms.most_runs == 0);
+}
+
+bool shared_is_ready(struct scheduler *scheduler, struct slot *slot) {
+    if (slot->is_retired && !slot->is_joining && !slot->is_claiming) {
+        struct job_state state = slot_state(scheduler, slot);
+        state.cursor = slot_due_by(scheduler, slot, scheduler->now.wall_us);
+        slot->is_retired = slot->is_new = false;
+        slot->is_joining = true;
+        perform(scheduler, (struct action){ .kind = ACTION_JOIN,
+                                            .name = slot->job->name,
+                                            .job = slot->job,
+                                            .state = &state });
+    }
+    return scheduler->standing.has_lease && !slot->is_joining && !slot->is_claiming;
+}
+
+void scheduler_joined(struct scheduler *scheduler, const char *name, int64_t cursor,
+                      struct moment now) {
+    set_time(scheduler, now);
+    struct slot *slot = slot_find(scheduler, name);
+    if (!slot || !slot->is_joining)
+        return;
+    slot->is_joining = false;
+    slot->cursor = MAX(slot->cursor, cursor);
+    slot_wake(scheduler, slot);
+}
+
+/* Takes the cursor back to where the refused claim found it, or on to where others have put it. */
+static void decide_again(struct scheduler *scheduler, struct slot *slot,
+                         const struct run_record *refused, const struct claim_answer *answer) {
+    slot->cursor = MAX(refused->scheduled - 1, answer->cursor);
+    slot->is_busy_elsewhere = answer->verdict == VERDICT_BUSY;
+    if (answer->verdict == VERDICT_LOST && answer->cursor == 0)
+        slot->is_retired = true; /* the cluster may not know the job any more */
+    bool line_stands = answer->verdict != VERDICT_UNAVAILABLE && !slot->is_retired &&
+                       (refused->result != RESULT_MISSED || refused->reason == REASON_OVERLAP);
+    slot->line_length =
+        line_stands ? (uint16_t) span_between(slot->job, slot->cursor, slot->line_end).count : 0;
+    if (answer->verdict == VERDICT_LOST && answer->cursor < refused->scheduled)
+        heap_set(&scheduler->slot_deadlines, &slot->deadline, scheduler->now.wall_us + HASTE_US);
+}
+
+static void answer_slot(struct scheduler *scheduler, const struct run_record *record,
+                        const struct claim_answer *answer) {
+    struct slot *slot = slot_find(scheduler, record->job);
+    if (!slot || !slot->is_claiming)
+        return;
+    slot->is_claiming = false;
+    slot->is_outrun = answer->verdict != VERDICT_WON;
+    slot_wake(scheduler, slot);
+    if (answer->verdict != VERDICT_WON)
+        decide_again(scheduler, slot, record, answer);
+}
+
+/* NULL for an occurrence, which is no news: it is simply decided again, here or elsewhere. */
+static const char *why_abandoned(const struct run *run, enum verdict verdict) {
+    if (run->record.fence > 0)
+        return "the run is no longer this host's; the one that takes it over reports it";
+    if (is_of_occurrence(run))
+        return NULL;
+    return verdict == VERDICT_BUSY ? "not started: it is running on another host"
+                                   : "not started: the cluster's database cannot be reached";
+}
+
+void scheduler_answer(struct scheduler *scheduler, const struct claim_answer *answer,
+                      struct moment now) {
+    set_time(scheduler, now);
+    struct run *run = index_find(&scheduler->runs, &answer->run_id);
+    if (!run || run->state != RUN_CLAIMING)
+        return;
+    struct run_record claimed = run->record;
+    bool moved_cursor = shared_terms(run).moves_cursor;
+    if (answer->verdict == VERDICT_WON) {
+        run->record.fence = answer->fence;
+        run_confirm(scheduler, run);
+    } else if (answer->verdict == VERDICT_BUSY && claimed.fence > 0) {
+        run_put_off(scheduler, run);
+    } else {
+        run_abandon(scheduler, run, why_abandoned(run, answer->verdict));
+    }
+    if (moved_cursor)
+        answer_slot(scheduler, &claimed, answer);
+}
+
+static void follow_lease(struct scheduler *scheduler, struct run *run) {
+    if (scheduler->standing.has_lease) {
+        if (run->state == RUN_WAITING) /* it may have been taken over meanwhile */
+            run_claim(scheduler, run, EVENT_NONE, NULL);
+    } else if (run->record.phase == PHASE_ACTIVE && run->is_mid_attempt) {
+        run_doom(scheduler, run, RESULT_INTERRUPTED, "its host lost touch with the cluster");
+    } else {
+        turn_yield(scheduler, run); /* so that this host's own jobs go on */
+    }
+}
+
+void scheduler_set_standing(struct scheduler *scheduler, struct standing standing,
+                            struct moment now) {
+    set_time(scheduler, now);
+    bool lease_has_changed = standing.has_lease != scheduler->standing.has_lease;
+    if (llabs(standing.ahead_us - scheduler->standing.ahead_us) < HASTE_US / 2)
+        standing.ahead_us = scheduler->standing.ahead_us;
+    bool is_news = lease_has_changed || standing.ahead_us != scheduler->standing.ahead_us;
+    scheduler->standing = standing;
+    for (size_t i = 0; is_news && i < scheduler->slot_count; i++) {
+        struct slot *slot = scheduler->slots[i];
+        if (job_is_shared(slot->job))
+            slot_wake(scheduler, slot);
+        for (struct run *run = slot->runs, *next; lease_has_changed && run; run = next) {
+            next = run->next;
+            if (run->is_shared)
+                follow_lease(scheduler, run);
+        }
+    }
+}
+
+void scheduler_stop(struct scheduler *scheduler, sd_id128_t run_id, enum stop_reason reason,
+                    struct moment now) {
+    set_time(scheduler, now);
+    struct run *run = index_find(&scheduler->runs, &run_id);
+    if (run && run->slot && run->doom != RESULT_KILLED)
+        run_doom(scheduler, run, RESULT_KILLED, stop_details[reason]);
+}
+
+bool scheduler_wants_orphan(const struct scheduler *scheduler, sd_id128_t run_id, const char *name,
+                            bool is_forsaken) {
+    const struct slot *slot = slot_find(scheduler, name);
+    return scheduler->mode == MODE_SCHEDULING && !scheduler->setup.on_request_only &&
+           !index_find(&scheduler->runs, &run_id) && (is_forsaken || (slot && slot->is_listed));
+}
+
+void scheduler_take_over(struct scheduler *scheduler, const struct run_record *record,
+                         struct moment now) {
+    set_time(scheduler, now);
+    scheduler_restore(scheduler, record, FATE_ELSEWHERE);
+}
