@@ -3,9 +3,10 @@
 /* These names are a stored format. A field that is missing reads as 0. */
 #define NUMBERS(X)                                                                                 \
     X(trigger)                                                                                     \
-    X(phase) X(scheduled) X(due_us) X(attempt) X(resumes) X(steps_done) X(step_count)              \
-        X(started_us) X(finished_us) X(duration_us) X(attempt_duration_us) X(cpu_us) X(max_rss_kb) \
-            X(result) X(exit_code) X(signal) X(fence) X(reason) X(last_missed) X(missed_count)     \
+    X(phase)                                                                                       \
+    X(scheduled) X(due_us) X(attempt) X(resumes) X(steps_done) X(step_count) X(started_us)         \
+        X(finished_us) X(duration_us) X(attempt_duration_us) X(cpu_us) X(max_rss_kb) X(result)     \
+            X(exit_code) X(signal) X(fence) X(reason) X(last_missed) X(missed_count)               \
                 X(count_is_lower_bound)
 #define TEXTS(X) X(job) X(timezone) X(detail) X(node)
 

@@ -107,7 +107,8 @@ int64_t job_jitter_us(const struct job *job, const char *node_name) {
     uint64_t bound_ms = (uint64_t) (job->options->jitter_us / MILLISECOND_US);
     if (bound_ms == 0)
         return 0;
-    uint64_t hash = hash_text(hash_text(HASH_START, job_is_shared(job) ? "" : node_name), job->name);
+    uint64_t hash =
+        hash_text(hash_text(HASH_START, job_is_shared(job) ? "" : node_name), job->name);
     /* Hashing the hash spreads names that differ only in their last letter. */
     return (int64_t) (hash_bytes(HASH_START, &hash, sizeof hash) % bound_ms) * MILLISECOND_US;
 }

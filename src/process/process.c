@@ -118,7 +118,8 @@ static pid_t start(struct processes *processes, struct child *child,
 }
 
 struct session processes_spawn(struct processes *processes, const struct spawn_request *request) {
-    struct session session = { .boot_id = processes->boot_id, .started_us = clock_read_us(CLOCK_BOOTTIME) };
+    struct session session = { .boot_id = processes->boot_id,
+                               .started_us = clock_read_us(CLOCK_BOOTTIME) };
     struct child *child = child_add(processes, &request->tag);
     struct cause cause;
     pid_t pid = start(processes, child, request, &cause);

@@ -66,7 +66,7 @@ static bool reap(struct processes *processes) {
 
 static void conclude(struct processes *processes, struct child *child) {
     if (!child->is_survivor) /* nobody knows how long that one ran */
- child->exit.duration_us = clock_steady_us() - child->started_us;
+        child->exit.duration_us = clock_steady_us() - child->started_us;
     for (size_t i = 0; i < COUNT_OF(child->outputs); i++)
         outputs_detach(&processes->outputs, &child->outputs[i]);
     const struct child_tag tag = child->tag;

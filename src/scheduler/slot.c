@@ -25,7 +25,8 @@ void slot_wake(struct scheduler *scheduler, struct slot *slot) {
 
 /* From an instant to when it is due. A shared job's is never before the database's clock says. */
 static int64_t delay_us(const struct scheduler *scheduler, const struct job *job) {
-    return job_jitter_us(job, scheduler->node_name) + (job_is_shared(job) ? scheduler->standing.ahead_us : 0);
+    return job_jitter_us(job, scheduler->node_name) +
+           (job_is_shared(job) ? scheduler->standing.ahead_us : 0);
 }
 
 static int64_t due_us(const struct scheduler *scheduler, const struct slot *slot, int64_t instant) {
