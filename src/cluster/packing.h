@@ -4,5 +4,5 @@
 #include "model/run.h"
 
 json_t *record_pack(const struct run_record *record);
-/* Yields false for what no release of ours wrote, or only a newer one. */
+/* A field that is missing reads as 0. Yields false for what cannot be a record. */
 bool record_unpack(const json_t *packed, struct run_record *ret);
