@@ -66,9 +66,9 @@ struct job_list {
     struct job *const *jobs; /* sorted by name */
     size_t count;
     bool is_complete; /* no job can be missing from it for being faulty */
-    bool has_cluster;
     const char *node_name;
     uint32_t max_running;
+    bool has_cluster;
 };
 
 struct scheduler *scheduler_new(const struct scheduler_setup *setup);

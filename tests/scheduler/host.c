@@ -57,6 +57,10 @@ static void perform_action(void *context, const struct action *action) {
     case ACTION_RELEASE:
         checker_released(&world->checker, run_number(action->run));
         break;
+    case ACTION_SHARED_CLAIM:
+    case ACTION_JOIN:
+    case ACTION_RETIRE:
+    case ACTION_ABANDON:
     case ACTION_NOTICE:
         break;
     }
