@@ -8,10 +8,11 @@
 #include <string.h>
 
 void check_name(struct check *check, const char *node_name, const char *job_name) {
-    (void) snprintf(check->name, sizeof check->name, "%.50s/%.48s", node_name, job_name);
     /* A slug has few characters to choose from, so a hash keeps a.b apart from A-b. */
-    uint64_t hash = hash_text(hash_text(HASH_START, node_name), job_name);
-    (void) snprintf(check->slug, sizeof check->slug, "%.40s-%.48s-%08" PRIx32, node_name, job_name,
+    uint64_t hash = hash_text(hash_text(HASH_START, node_name ? node_name : ""), job_name);
+    (void) snprintf(check->name, sizeof check->name, "%.40s%s%.48s", node_name ? node_name : "",
+                    node_name ? "/" : "", job_name);
+    (void) snprintf(check->slug, sizeof check->slug, "%.90s-%08" PRIx32, check->name,
                     (uint32_t) (hash ^ hash >> 32));
     for (char *at = check->slug; *at != '\0'; at++) {
         unsigned char byte = (unsigned char) *at;
@@ -22,7 +23,7 @@ void check_name(struct check *check, const char *node_name, const char *job_name
 void check_forget(struct check *check) {
     free(TAKE(check->ping_url));
     url_free(&check->ping_parts);
-    check->was_looked_up = check->needs_channels = check->by_gap = false;
+    check->was_looked_up = check->was_created = check->needs_channels = check->by_gap = false;
     check->not_before_us = 0;
 }
 
@@ -114,5 +115,8 @@ int check_take_upserted(struct check *check, const struct reply *reply) {
         return -EBADMSG;
     check->needs_channels =
         !check->needs_channels && (reply->status == 201 || is_unfinished(entry));
-    return check->needs_channels ? -EAGAIN : take_ping_url(check, entry);
+    /* Hosts that create a check at once get one each, but an update always finds the oldest. */
+    bool may_have_twin = reply->status == 201 && !check->was_created && job_is_shared(check->job);
+    check->was_created |= reply->status == 201;
+    return check->needs_channels || may_have_twin ? -EAGAIN : take_ping_url(check, entry);
 }

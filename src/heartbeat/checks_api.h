@@ -26,6 +26,7 @@ struct check {
     struct url ping_parts;
 
     bool was_looked_up;
+    bool was_created; /* by this process */
     bool needs_channels;
     bool by_gap; /* the service would not take its schedule or zone */
 
@@ -35,7 +36,8 @@ struct check {
     int64_t not_before_us;
 };
 
-/* Names it. Distinct jobs get distinct slugs, and a job the same one in every release. */
+/* Distinct jobs get distinct slugs, and a job the same one in every release. `node_name` is NULL
+ * for a job that hosts share. */
 void check_name(struct check *check, const char *node_name, const char *job_name);
 /* Forgets all that the service has said of it. */
 void check_forget(struct check *check);

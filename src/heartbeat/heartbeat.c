@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A saved row whose job is absent, but may only be faulty. */
+/* A saved row whose job is absent but may only be faulty, or is not the only job. */
 struct parked {
     int64_t serial;
     char *job, *row;
@@ -19,6 +19,7 @@ struct heartbeat {
     struct job *const *jobs;
     size_t job_count;
     bool list_is_complete;
+    char only_job[JOB_NAME_MAX + 1]; /* or empty */
     bool is_ending;
     struct parked *parked;
     size_t parked_count;
@@ -106,15 +107,9 @@ static void tell_monitor(struct monitor *monitor, const struct job *job, json_t 
     enqueue(monitor, ping, event ? clock_steady_us() : LONG_AGO);
 }
 
-static bool repeats_earlier(const struct strings *urls, size_t place) {
-    return strings_contain(&(struct strings){ urls->items, place }, urls->items[place]);
-}
-
 static void tell_monitors(struct heartbeat *heartbeat, struct job *job, json_t *row,
                           const struct event *event) {
     for (size_t place = 0; place < job->options->heartbeats.count; place++) {
-        if (repeats_earlier(&job->options->heartbeats, place))
-            continue;
         struct monitor *monitor = find_heir(heartbeat, job, place);
         if (!monitor && (monitor = monitor_get(&heartbeat->monitors, job, place)))
             monitor->is_retired = true;
@@ -130,7 +125,8 @@ static void park(struct heartbeat *heartbeat, int64_t serial, const char *job, c
 
 static void adopt(struct heartbeat *heartbeat, int64_t serial, const char *name, const char *text) {
     struct job *job = find_job(heartbeat, name);
-    if (!job && !heartbeat->list_is_complete) {
+    bool is_for_later = heartbeat->only_job[0] != '\0' && strcmp(name, heartbeat->only_job) != 0;
+    if (is_for_later || (!job && !heartbeat->list_is_complete)) {
         park(heartbeat, serial, name, text);
         return;
     }
@@ -183,7 +179,9 @@ void heartbeat_report(struct heartbeat *heartbeat, const struct event *event) {
         return;
     if (heartbeat->adoption_is_due)
         adopt_parked(heartbeat);
-    struct job *job = event->job ? event->job : find_job(heartbeat, event->run->job);
+    /* A run recovered while its job was faulty has no definition that names its monitors. */
+    bool names_monitors = event->job && event->job->options->heartbeats.count > 0;
+    struct job *job = names_monitors ? event->job : find_job(heartbeat, event->run->job);
     if (job ? job->options->heartbeats.count == 0 : heartbeat->list_is_complete)
         return;
     CLEANUP(json_decrefp) json_t *entry = event_to_json(event);
@@ -253,6 +251,7 @@ void heartbeat_configure(struct heartbeat *heartbeat, const struct settings *set
     heartbeat->jobs = jobs;
     heartbeat->job_count = job_count;
     heartbeat->list_is_complete = list_is_complete;
+    COPY_TEXT(heartbeat->only_job, only_job ? only_job : "");
     http_trust(all->http, settings->ca_file);
     pulse_configure(&heartbeat->pulse,
                     only_job || heartbeat->is_ending ? NULL : settings->heartbeat,

@@ -22,8 +22,8 @@ void heartbeat_free(struct heartbeat *heartbeat);
 
 /* At start and at each reload. `jobs` is sorted by name; it and `settings` stay valid until the
  * next call returns. A job absent from an incomplete list may only be faulty, so its pings wait.
- * With `only_job`, as in a run without a daemon, no other job's check is set up ahead of need and
- * the daemon's own heartbeat stays silent. */
+ * With `only_job`, as in a run without a daemon, other jobs' saved pings wait, their checks are
+ * not set up ahead of need, and the daemon's own heartbeat stays silent. */
 void heartbeat_configure(struct heartbeat *heartbeat, const struct settings *settings,
                          struct job *const *jobs, size_t job_count, bool list_is_complete,
                          const char *only_job);
@@ -44,7 +44,7 @@ void heartbeat_hurry(struct heartbeat *heartbeat);
 void heartbeat_set_trouble(struct heartbeat *heartbeat, const char *trouble);
 
 struct outbox_status {
-    size_t depth;
+    size_t depth;      /* without the pings that wait for their job */
     int64_t oldest_us; /* when the oldest ping was queued; 0 if there is none */
 };
 struct outbox_status heartbeat_outbox_status(const struct heartbeat *heartbeat);

@@ -30,45 +30,16 @@ json_t *monitor_status(const struct monitors *all, const struct job *job, size_t
     return status;
 }
 
-static bool fits_in_header(const char *text) {
-    while (*text >= ' ' && *text <= '~')
-        text++;
-    return *text == '\0';
-}
-
-static int check_auto(const struct settings *settings, struct cause *cause) {
-    if (!settings->healthchecks_api_key)
-        return cause_set(cause, -EINVAL, "heartbeat = auto needs healthchecks_api_key in [daemon]");
-    if (!fits_in_header(settings->healthchecks_api_key))
-        return cause_set(cause, -EINVAL, "healthchecks_api_key may hold only printable ASCII");
-    CLEANUP(url_free) struct url site = { 0 };
-    struct cause why;
-    int r = url_parse(provisioner_site(settings), &site, &why);
-    return r < 0 ? cause_set(cause, r, "healthchecks_url: %s", why.text) : 0;
-}
-
-static int check_monitor(const struct job *job, size_t place, const struct settings *settings,
-                         struct cause *cause) {
-    CLEANUP(target_free) struct target target = { 0 };
-    struct cause why;
-    int r = target_of(job, place, settings, &target, &why);
-    if (r < 0)
-        return cause_set(cause, r, "heartbeat: %s", why.text);
-    if (target.is_auto)
-        return check_auto(settings, cause);
-    const char *token = job->options->heartbeat_token;
-    if (token && !fits_in_header(token))
-        return cause_set(cause, -EINVAL, "heartbeat_token may hold only printable ASCII");
-    if (!token && target.service->needs_token)
-        return cause_set(cause, -EINVAL, "the %s monitor at %s needs heartbeat_token",
-                         heartbeat_type_names[target.service->type], target.parts.origin);
-    return 0;
-}
-
 int heartbeat_check_job(const struct job *job, const struct settings *settings,
                         struct cause *cause) {
-    int r = 0;
-    for (size_t place = 0; place < job->options->heartbeats.count && r >= 0; place++)
-        r = check_monitor(job, place, settings, cause);
-    return r;
+    for (size_t place = 0; place < job->options->heartbeats.count; place++) {
+        CLEANUP(target_free) struct target target = { 0 };
+        int r = target_of(job, place, settings, &target, cause);
+        if (r < 0)
+            return r;
+        if (target.service->needs_token && !job->options->heartbeat_token)
+            return cause_set(cause, -EINVAL, "the %s monitor at %s needs heartbeat_token",
+                             heartbeat_type_names[target.service->type], target.parts.origin);
+    }
+    return 0;
 }

@@ -148,7 +148,7 @@ void line_join(struct monitor *monitor) {
     if (!line) {
         line = xmemdup(&key, sizeof key);
         line->url = xstrdup(key.url);
-        queue_init(&line->queue, &all->outbox, (struct rate){ 0 }, hash_text(HASH_START, key.url));
+        queue_init(&line->queue, &all->outbox, hash_text(HASH_START, key.url));
         line->queue.keeps_all = key.service->keeps_all;
         line->call = (struct call){ .prepare = prepare, .finish = finish };
         call_init(&line->call, all->http);

@@ -7,9 +7,9 @@ int target_of(const struct job *job, size_t place, const struct settings *settin
               struct target *ret, struct cause *cause) {
     const char *written = job->options->heartbeats.items[place];
     struct target target = { .job_name = job->name, .is_auto = strcmp(written, "auto") == 0 };
-    CLEANUP(freep)
-    char *url = job_fill_url(target.is_auto ? "auto:{node}/{job}" : written, job->name,
-                             settings->node_name);
+    if (target.is_auto)
+        written = job_is_shared(job) ? "auto:{job}" : "auto:{node}/{job}";
+    CLEANUP(freep) char *url = job_fill_url(written, job->name, settings->node_name);
     int r = target.is_auto ? 0 : url_parse(url, &target.parts, cause);
     if (r < 0)
         return r;
@@ -111,7 +111,7 @@ static struct monitor *monitor_new(struct monitors *all, struct job *job, struct
     if (monitor->target.is_auto) {
         monitor->check = xcalloc(1, sizeof *monitor->check);
         *monitor->check = (struct check){ .job = job, .owner = monitor };
-        check_name(monitor->check, all->settings->node_name, job->name);
+        check_name(monitor->check, job_is_shared(job) ? NULL : all->settings->node_name, job->name);
     }
     return monitor;
 }

@@ -152,13 +152,10 @@ void provisioner_free(struct provisioner *provisioner) {
     pace_free(&provisioner->pace);
 }
 
-const char *provisioner_site(const struct settings *settings) {
-    return settings->healthchecks_url ? settings->healthchecks_url : DEFAULT_SITE;
-}
-
 bool provisioner_configure(struct provisioner *provisioner, const struct settings *settings) {
     const char *key = settings->healthchecks_api_key;
-    CLEANUP(freep) char *api_url = xstrdup(provisioner_site(settings));
+    CLEANUP(freep)
+    char *api_url = xstrdup(settings->healthchecks_url ? settings->healthchecks_url : DEFAULT_SITE);
     url_add_segment(&api_url, "api/v3/checks/");
     if (key && provisioner->api_key && strcmp(key, provisioner->api_key) == 0 &&
         strcmp(api_url, provisioner->api_url) == 0) {

@@ -21,9 +21,6 @@ struct provisioner {
     enum api_step step;
 };
 
-/* The root of the site that the settings mean. */
-const char *provisioner_site(const struct settings *settings);
-
 void provisioner_init(struct provisioner *provisioner, struct http *http);
 /* Every check must have been withdrawn. */
 void provisioner_free(struct provisioner *provisioner);

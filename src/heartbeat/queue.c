@@ -5,10 +5,10 @@ void backlog_init(struct backlog *backlog, const char *job) {
     TAILQ_INIT(&backlog->pings);
 }
 
-void queue_init(struct queue *queue, struct outbox *outbox, struct rate rate, uint64_t seed) {
+void queue_init(struct queue *queue, struct outbox *outbox, uint64_t seed) {
     *queue = (struct queue){
         .outbox = outbox,
-        .pace = { .rate = rate, .seed = seed },
+        .pace = { .seed = seed },
         .held_until_us = LONG_AGO,
     };
     TAILQ_INIT(&queue->pings);

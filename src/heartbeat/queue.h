@@ -32,7 +32,7 @@ struct queue {
 };
 
 void backlog_init(struct backlog *backlog, const char *job);
-void queue_init(struct queue *queue, struct outbox *outbox, struct rate rate, uint64_t seed);
+void queue_init(struct queue *queue, struct outbox *outbox, uint64_t seed);
 
 /* Takes over a ping that the outbox counts. Yields how many pings were lost to make room. */
 size_t queue_add(struct queue *queue, struct backlog *backlog, struct ping *ping, int64_t now_us);
