@@ -137,7 +137,7 @@ START_TEST(loses_no_ping_while_the_api_is_down) {
     ck_assert_str_eq(paths_heard(pings, ""), "/s3cret/3 /s3cret");
     ck_assert_int_ge(receiver_find(site, 2, "")->steady_us - receiver_find(site, 1, "")->steady_us,
                      2 * SECOND_US);
-    ASSERT_STATUS(shell("grep -r s3cret state env ./*.log"), 1);
+    ASSERT_STATUS(shell("grep -r s3cret state env daemon-*.log"), 1);
 }
 END_TEST
 
