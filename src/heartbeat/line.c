@@ -109,6 +109,9 @@ static bool take_reply(struct line *line, struct monitor *monitor, const struct 
     struct verdict verdict = line->service->judge(reply);
     if (verdict.kind == VERDICT_REFUSED && mend(line, reply, &verdict))
         verdict.kind = VERDICT_DOUBTFUL;
+    /* Output can also crash a server's handler, and would then block the line for good. */
+    if (reply->status == 500 && line->queue.pace.failures >= DOUBTFUL_MAX_TRIES)
+        line->queue.sending->without_output = true;
     if (reply->body_limit > 0)
         monitor->text_limit = MIN(reply->body_limit, line->service->text_limit);
 
