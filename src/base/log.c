@@ -79,10 +79,15 @@ static void write_out(struct buffer *out) {
     logger.writes++;
 }
 
-static void render(json_t *entry, struct buffer *out) {
-    log_format_entry(logger.format, entry, out);
+/* The journal's entries leave nothing in `out`, and count as writes all the same. */
+static void write_if_due(struct buffer *out) {
     if (out->size == 0 || out->size >= WRITE_BYTES)
         write_out(out);
+}
+
+static void render(json_t *entry, struct buffer *out) {
+    log_format_entry(logger.format, entry, out);
+    write_if_due(out);
 }
 
 static void render_item(const struct item *item, struct buffer *out) {
@@ -95,13 +100,12 @@ static void render_item(const struct item *item, struct buffer *out) {
         render(item->entry, out);
         return;
     }
+    CLEANUP(log_stencil_free) struct log_stencil stencil = log_stencil(logger.format, item->entry);
     const char *end = item->lines + item->size;
     for (const char *line = item->lines, *newline; line <= end; line = newline + 1) {
         newline = memchr(line, '\n', (size_t) (end - line) + 1);
-        json_t *text = json_bytes(line, (size_t) (newline - line));
-        json_put(item->entry, "msg", json_incref(text));
-        json_put(item->entry, "line", text);
-        render(item->entry, out);
+        log_format_line(&stencil, line, (size_t) (newline - line), out);
+        write_if_due(out);
     }
 }
 

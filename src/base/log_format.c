@@ -95,3 +95,50 @@ void log_format_entry(enum log_format format, json_t *entry, struct buffer *out)
         break;
     }
 }
+
+static void set_line(json_t *entry, json_t *line) {
+    json_put(entry, "msg", json_incref(line));
+    json_put(entry, "line", line);
+}
+
+struct log_stencil log_stencil(enum log_format format, json_t *entry) {
+    struct log_stencil stencil = { .format = format, .entry = entry };
+    if (format == LOG_FORMAT_JOURNAL)
+        return stencil;
+    if (format == LOG_FORMAT_JSON)
+        (void) json_object_del(entry, "msg");
+    else
+        set_line(entry, json_string(""));
+    log_format_entry(format, entry, &stencil.head);
+    stencil.head.size -= strlen(format == LOG_FORMAT_JSON ? "}\n" : "\n");
+    return stencil;
+}
+
+void log_stencil_free(struct log_stencil *stencil) {
+    buffer_free(&stencil->head);
+    buffer_free(&stencil->quoted);
+}
+
+void log_format_line(struct log_stencil *stencil, const char *line, size_t size,
+                     struct buffer *out) {
+    if (stencil->format == LOG_FORMAT_JOURNAL) {
+        set_line(stencil->entry, json_bytes(line, size));
+        send_to_journal(stencil->entry);
+        return;
+    }
+    buffer_add(out, stencil->head.data, stencil->head.size);
+    if (stencil->format != LOG_FORMAT_JSON) {
+        text_add_escaped(out, line, size);
+        buffer_add_text(out, "\n");
+        return;
+    }
+    struct buffer *quoted = &stencil->quoted;
+    CLEANUP(json_decrefp) json_t *text = json_bytes(line, size);
+    buffer_drop_front(quoted, quoted->size);
+    json_add_line(quoted, text);
+    buffer_add_text(out, ",\"msg\":");
+    buffer_add(out, quoted->data, quoted->size - 1);
+    buffer_add_text(out, ",\"line\":");
+    buffer_add(out, quoted->data, quoted->size - 1);
+    buffer_add_text(out, "}\n");
+}

@@ -12,3 +12,15 @@ void log_format_message(const json_t *entry, struct buffer *out);
 /* Adds the entry's line; for auto, a plain message. The journal is sent to directly, which may
  * block. */
 void log_format_entry(enum log_format format, json_t *entry, struct buffer *out);
+
+/* For many lines of output under one entry, whose other fields are then rendered only once. */
+struct log_stencil {
+    enum log_format format;
+    json_t *entry;
+    struct buffer head, quoted;
+};
+struct log_stencil log_stencil(enum log_format format, json_t *entry);
+void log_stencil_free(struct log_stencil *stencil);
+/* Adds the entry with `line` as its msg and line. */
+void log_format_line(struct log_stencil *stencil, const char *line, size_t size,
+                     struct buffer *out);

@@ -85,6 +85,10 @@ static void add_filtered(struct buffer *out, const char *bytes, size_t size, boo
     size_t copied = 0;
     for (size_t i = 0; i < size;) {
         const uint8_t *at = (const uint8_t *) bytes + i;
+        if (*at >= ' ' && *at < 0x7f) {
+            i++;
+            continue;
+        }
         size_t step = character_size(at, size - i);
         if (step > 0 && (escape ? !is_control(at) : *at != '\0')) {
             i += step;
