@@ -42,7 +42,7 @@ const char *scratch(void) {
     ck_assert(mkdir("jobs.d", 0755) == 0 && mkdir("out", 0) == 0 && chmod("out", 0777) == 0);
     setenv("PWD", folder, 1);
     replace_file(textf("%s/hbcron.conf", folder), "", 0);
-    replace_file(textf("%s.unfinished", folder), tcase_name(), strlen(tcase_name()));
+    replace_file(textf("%s.unfinished", folder), test_name(), strlen(test_name()));
     owner = getpid();
     atexit(mark_passed);
     return folder;

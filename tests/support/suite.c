@@ -3,8 +3,12 @@
 #include <stdio.h>
 #include <string.h>
 
+const char *test_name(void) {
+    return tcase_name() ? tcase_name() : "a test with a fixture";
+}
+
 void note_skipped(const char *needs) {
-    printf("skipped %s: it needs %s\n", tcase_name(), needs);
+    printf("skipped %s: it needs %s\n", test_name(), needs);
 }
 
 void *keep(void *allocated) {

@@ -23,6 +23,9 @@ Suite *test_suite(void);
 #define SKIP_UNLESS_ROOT() SKIP_UNLESS(geteuid() == 0, "root")
 void note_skipped(const char *needs);
 
+/* The running test's. Check has none yet while a fixture runs. */
+const char *test_name(void);
+
 /* Yields `allocated`, which the test then need not free. */
 void *keep(void *allocated);
 /* Formatted text that need not be freed. */

@@ -22,10 +22,12 @@ bootstrap() {
     touch "$base/bootstrapped"
 }
 
+# The package's dependencies, and the monitor's.
 prepare_base() {
     [ -e "$base/bootstrapped" ] || bootstrap
     $nspawn --directory "$base" --setenv DEBIAN_FRONTEND=noninteractive \
-        apt-get satisfy -y --no-install-recommends "$(dpkg-deb --field "$package" Depends)"
+        apt-get satisfy -y --no-install-recommends "$(dpkg-deb --field "$package" Depends)" \
+        libmicrohttpd12
 }
 
 # The package, and the same again as a later version.
