@@ -112,13 +112,15 @@ static void add_new(struct reader *reader, const char *key, char *value, uint32_
 }
 
 /* All that [defaults] must not change is written out. */
-static void add_meaning_of_cron(struct reader *reader, const struct variable *shell) {
+static void add_meaning_of_cron(struct reader *reader, const struct variable *shell,
+                                const char *user) {
     add(reader, "group", "none", reader->line);
     add(reader, "shell", shell ? shell->value : "/bin/sh", reader->line);
     add(reader, "directory", "~", reader->line);
     add(reader, "timeout", "none", reader->line);
     add(reader, "overlap", "allow", reader->line);
     add(reader, "catch_up", "none", reader->line);
+    add_new(reader, "env", xasprintf("LOGNAME=%s", user), reader->line);
     if (!shell)
         add(reader, "env", "SHELL=/bin/sh", reader->line);
 }
@@ -209,7 +211,7 @@ static int read_job(struct reader *reader, const char *line, struct cause *cause
     add(reader, "schedule", schedule.data, reader->line);
     add(reader, "command", command.data, reader->line);
     add(reader, "user", user, reader->line);
-    add_meaning_of_cron(reader, shell);
+    add_meaning_of_cron(reader, shell, user);
     if (reader->load->option_bytes_in_file <= OPTIONS_MAX_BYTES) /* else it is refused anyway */
         add_variables(reader, mails_only_failure);
     bool is_good = reader->options->handle(reader->load, &reader->section);

@@ -29,12 +29,12 @@ static bool is_missing(const char *path) {
     return access(path, F_OK) < 0 && (errno == ENOENT || errno == ENOTDIR);
 }
 
-static bool is_missing_on(const char *folders, const char *program) {
+static bool is_missing_on(const char *folders, const char *program, bool is_for_us) {
     CLEANUP(freep) char *copy = xstrdup(folders);
     for (char *rest = copy; rest;) {
         const char *folder = strsep(&rest, ":");
         CLEANUP(freep) char *path = xasprintf("%s/%s", folder, program);
-        if (!is_missing(path))
+        if (is_for_us ? access(path, F_OK) == 0 : !is_missing(path))
             return false;
     }
     return true;
@@ -43,10 +43,10 @@ static bool is_missing_on(const char *folders, const char *program) {
 static bool is_missing_on_path(const struct job_options *options, const char *program) {
     for (size_t i = options->env.count; i-- > 0;)
         if (text_starts_with(options->env.items[i], "PATH="))
-            return is_missing_on(options->env.items[i] + strlen("PATH="), program);
+            return is_missing_on(options->env.items[i] + strlen("PATH="), program, false);
     const char *ours = getenv("PATH");
-    return !options->env_file && is_missing_on(USUAL_PATH, program) &&
-           (!ours || is_missing_on(ours, program));
+    return !options->env_file && is_missing_on(USUAL_PATH, program, false) &&
+           (!ours || is_missing_on(ours, program, true));
 }
 
 static void check_program(struct review *review, const char *program) {

@@ -129,6 +129,7 @@ START_TEST(cron_d_has_a_user_column) {
     ck_assert_uint_eq(config->job_count, 1);
     ck_assert_str_eq(shown(config, "user"), "'bob'");
     ck_assert_str_eq(shown(config, "command"), "'x'");
+    ASSERT_CONTAINS(definitions_of(config), "LOGNAME=bob");
     ASSERT_CONTAINS(problems_of(config), "warning etc/cron.d/b.disabled: not read");
 }
 END_TEST
