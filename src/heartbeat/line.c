@@ -8,6 +8,10 @@
 /* How long the pings of a monitor that was taken out of the configuration are still tried. */
 #define RETIRED_PATIENCE_US HOUR_US
 
+enum {
+    CRASHES_WITH_OUTPUT_MAX = 3,
+};
+
 struct line {
     char *url;
     const struct service *service;
@@ -110,8 +114,9 @@ static bool take_reply(struct line *line, struct monitor *monitor, const struct 
     if (verdict.kind == VERDICT_REFUSED && mend(line, reply, &verdict))
         verdict.kind = VERDICT_DOUBTFUL;
     /* Output can also crash a server's handler, and would then block the line for good. */
-    if (reply->status == 500 && line->queue.pace.failures >= DOUBTFUL_MAX_TRIES)
-        line->queue.sending->without_output = true;
+    struct ping *ping = line->queue.sending;
+    if (reply->status == 500 && ++ping->crashes >= CRASHES_WITH_OUTPUT_MAX)
+        ping->without_output = true;
     if (reply->body_limit > 0)
         monitor->text_limit = MIN(reply->body_limit, line->service->text_limit);
 

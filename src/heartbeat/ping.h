@@ -36,11 +36,11 @@ struct ping {
     struct backlog *backlog;
     TAILQ_ENTRY(ping) in_outbox, in_queue, in_backlog;
     int64_t waiting_since_us;
-    uint32_t doubts;
-    bool may_have_arrived; /* a request for it went unanswered */
-    bool run_has_ended;    /* of a start */
-    bool start_is_unsent;  /* of an outcome */
-    bool without_output;   /* it was refused with the output */
+    uint32_t doubts, crashes; /* doubtful verdicts, and replies of status 500 */
+    bool may_have_arrived;    /* a request for it went unanswered */
+    bool run_has_ended;       /* of a start */
+    bool start_is_unsent;     /* of an outcome */
+    bool without_output;      /* it was refused with the output */
 };
 TAILQ_HEAD(pings, ping);
 

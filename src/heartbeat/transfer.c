@@ -82,8 +82,11 @@ static const char *describe_error(struct transfer *transfer, CURLcode result) {
     long proxy_status = number_of(transfer->easy, CURLINFO_HTTP_CONNECTCODE);
     if (result == CURLE_PEER_FAILED_VERIFICATION)
         return "its certificate is untrusted, expired or for another name (see ca_file)";
+    curl_off_t lookup_us = 0;
+    (void) curl_easy_getinfo(transfer->easy, CURLINFO_NAMELOOKUP_TIME_T, &lookup_us);
     if (result == CURLE_OPERATION_TIMEDOUT)
-        (void) cause_set(&transfer->error, 0, "no answer in %ds", REQUEST_TIMEOUT_SECONDS);
+        (void) cause_set(&transfer->error, 0, "no answer%s in %ds",
+                         lookup_us > 0 ? "" : " from DNS", REQUEST_TIMEOUT_SECONDS);
     else if (proxy_status >= 300)
         (void) cause_set(&transfer->error, 0, "the proxy answered HTTP %ld", proxy_status);
     else if (os_error > 0)

@@ -119,6 +119,7 @@ START_TEST(tries_again) {
     instance_wait(daemon, 1, "event=heartbeat.recovered job=a");
     instance_stop(daemon);
     ck_assert_str_eq(paths_heard(monitor, ""), "/a/3 /a/3");
+    ck_assert_uint_eq(instance_count(daemon, "msg~'no answer in'"), trouble.stall);
     ck_assert_int_ge(receiver_find(monitor, 2, "")->steady_us -
                          receiver_find(monitor, 1, "")->steady_us,
                      trouble.header ? 2 * SECOND_US : SECOND_US / 2);
@@ -152,6 +153,15 @@ START_TEST(output_never_costs_the_result) {
     ASSERT_CONTAINS(receiver_wait(monitor, 1, "/fail")->body, "49\n50\n");
     ASSERT_LACKS(receiver_wait(monitor, 2, "/fail")->body, "\n");
     instance_stop(daemon);
+}
+END_TEST
+
+START_TEST(nor_does_output_that_crashes_the_server) {
+    receiver_script(monitor, (struct scripted){ .times = 3, .status = 500 });
+    write_job("%s/a\nheartbeat_output = failure\nheartbeat_events = failure", url);
+    run_job(3);
+    ASSERT_CONTAINS(receiver_find(monitor, 3, "")->body, "49\n50\n");
+    ASSERT_LACKS(receiver_wait(monitor, 4, "")->body, "\n");
 }
 END_TEST
 
@@ -276,6 +286,7 @@ Suite *test_suite(void) {
     ADD_TABLE_TEST(tcase, tries_again, passing_troubles);
     ADD_TABLE_TEST(tcase, shows_a_refusal, refusals);
     tcase_add_test(tcase, output_never_costs_the_result);
+    tcase_add_test(tcase, nor_does_output_that_crashes_the_server);
     tcase_add_test(tcase, a_huge_reply_is_cut_short);
     tcase_add_test(tcase, a_reload_corrects_the_url);
     tcase_add_test(tcase, a_restart_corrects_the_url_and_type);
