@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/ledger.h"
 #include "cli/runner.h"
+#include "cli/survey.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,7 +15,9 @@ enum {
 };
 
 struct plan {
-    const struct job *job;
+    const char *job;
+    struct schedule *schedule;
+    struct zone *zone;
     int64_t from, to;
     int64_t *instants; /* ascending */
     bool *is_settled;  /* it has succeeded, or its run is unfinished */
@@ -23,8 +26,29 @@ struct plan {
 };
 
 static void plan_free(struct plan *plan) {
+    schedule_unref(plan->schedule);
+    zone_unref(plan->zone);
     free(plan->instants);
     free(plan->is_settled);
+}
+
+/* As the daemon has it, if one runs: it may have been given other files than we were. */
+static int read_schedule(const struct invocation *invocation, struct plan *plan) {
+    CLEANUP(json_decrefp) json_t *document = NULL;
+    int status = survey(invocation, plan->job, &document);
+    if (status != 0)
+        return status;
+    const json_t *job = json_array_get(json_object_get(document, "jobs"), 0);
+    const char *schedule = json_get_text(job, "schedule"), *zone = json_get_text(job, "timezone");
+    if (!schedule || !zone)
+        return cli_fail("job '%s' is faulty or removed; 'hbcron status %s' says more", plan->job,
+                        plan->job);
+    struct cause cause;
+    int r = strcmp(zone, "localtime") == 0 ? zone_load_system(&plan->zone, &cause)
+                                           : zone_load(zone, &plan->zone, &cause);
+    if (r < 0 || schedule_parse(schedule, &plan->schedule, &cause) < 0)
+        return cli_fail("%s", cause.text);
+    return 0;
 }
 
 static int read_time(const struct invocation *invocation, const struct plan *plan, const char *flag,
@@ -33,7 +57,7 @@ static int read_time(const struct invocation *invocation, const struct plan *pla
     struct cause cause;
     if (!text)
         return cli_misuse(invocation, "backfill needs --%s", flag);
-    if (zone_parse_time(plan->job->options->zone, text, ret, &cause) < 0)
+    if (zone_parse_time(plan->zone, text, ret, &cause) < 0)
         return cli_misuse(invocation, "--%s: %s", flag, cause.text);
     return 0;
 }
@@ -48,8 +72,7 @@ static int list_instants(const struct invocation *invocation, struct plan *plan)
         return cli_misuse(invocation, "--to is before --from");
     int64_t now = clock_wall_us() / SECOND_US, last = MIN(plan->to, now);
     for (int64_t next = plan->from - 1;
-         schedule_next(plan->job->schedule, plan->job->options->zone, next, &next) == 0 &&
-         next <= last;) {
+         schedule_next(plan->schedule, plan->zone, next, &next) == 0 && next <= last;) {
         if (plan->count == OCCURRENCES_MAX)
             return cli_fail("that span has more than %d occurrences", OCCURRENCES_MAX);
         *APPEND(plan->instants, plan->count) = next;
@@ -85,10 +108,10 @@ static int drop_settled(const struct invocation *invocation, struct plan *plan) 
     if (!store || plan->count == 0)
         return status;
     /* In this order, pruning between the two reads can only make us refuse. */
-    struct history_query query = { .job = plan->job->name, .since = plan->instants[0] };
+    struct history_query query = { .job = plan->job, .since = plan->instants[0] };
     struct cause cause;
     if (history_each_run(store, &query, note_run, plan, &cause) < 0 ||
-        history_each_summary(store, plan->job->name, note_summary, plan, &cause) < 0)
+        history_each_summary(store, plan->job, note_summary, plan, &cause) < 0)
         return cli_fail("%s", cause.text);
     if (plan->instants[0] <= plan->pruned_through)
         return cli_fail("results up to %s have been pruned, so some may have been successes; "
@@ -104,7 +127,7 @@ static int drop_settled(const struct invocation *invocation, struct plan *plan) 
 
 static struct short_text local_time(const struct plan *plan, size_t place) {
     int64_t instant = plan->instants[place];
-    return time_format(instant, zone_offset(plan->job->options->zone, instant));
+    return time_format(instant, zone_offset(plan->zone, instant));
 }
 
 static void list_plan(const struct invocation *invocation, const struct plan *plan, json_t *runs) {
@@ -116,7 +139,7 @@ static void list_plan(const struct invocation *invocation, const struct plan *pl
             print_line(COLOUR_NONE, "%s", local_time(plan, i).text);
     if (!invocation->json)
         print_line(COLOUR_NONE, "%zu occurrence%s of %s would run.", plan->count,
-                   plan->count == 1 ? "" : "s", plan->job->name);
+                   plan->count == 1 ? "" : "s", plan->job);
 }
 
 static int run_plan(const struct invocation *invocation, const struct plan *plan, json_t *runs) {
@@ -144,12 +167,10 @@ static int run_plan(const struct invocation *invocation, const struct plan *plan
 }
 
 static int run(const struct invocation *invocation) {
-    CLEANUP(config_freep) struct config *config = config_load(&invocation->sources, NULL);
-    CLEANUP(plan_free)
-    struct plan plan = { .job = config_find_job(config, invocation->arguments[0]) };
-    if (!plan.job)
-        return cli_no_such_job(config, invocation->arguments[0]);
-    int status = list_instants(invocation, &plan);
+    CLEANUP(plan_free) struct plan plan = { .job = invocation->arguments[0] };
+    int status = read_schedule(invocation, &plan);
+    if (status == 0)
+        status = list_instants(invocation, &plan);
     if (status == 0)
         status = drop_settled(invocation, &plan);
     if (status != 0)

@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 #include "cli/remote.h"
-#include "cli/status_print.h"
+#include "cli/status_parts.h"
 #include "cli/table.h"
 
 #include <inttypes.h>

@@ -5,6 +5,7 @@
 #include "daemon/solo.h"
 #include "daemon/status.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +15,8 @@ static bool on_reply(void *context, json_t *reply) {
     struct runner *runner = context;
     const json_t *event = json_object_get(reply, "event");
     const char *name = json_get_text(event, "event");
+    if (json_get_text(reply, "waiting"))
+        log_say(LEVEL_WARNING, "run.waiting", runner->job, "%s", json_get_text(reply, "waiting"));
     if (name && !runner->solo) /* our own engine logs by itself */
         log_write(json_deep_copy(event));
     if (name && strcmp(name, "run.finished") == 0)
@@ -33,21 +36,31 @@ static void on_output(void *context, UNUSED const struct child_tag *tag, enum st
         show_output(stream, bytes, size);
 }
 
-static int open_solo(struct runner *runner) {
+static int load_job(const struct runner *runner, struct config **ret) {
     struct config_sources sources = runner->invocation->sources;
     sources.runs_jobs = true;
-    CLEANUP(config_freep) struct config *config = config_load(&sources, NULL);
-    if (config->settings_are_faulty || !config_find_job(config, runner->job)) {
-        log_problems(config);
-        return config->settings_are_faulty ? cli_fail("the settings are faulty")
-                                           : cli_no_such_job(config, runner->job);
-    }
+    const struct config *config = *ret = config_load(&sources, NULL);
+    if (!config->settings_are_faulty && config_find_job(config, runner->job))
+        return 0;
+    log_problems(config);
+    return config->settings_are_faulty ? cli_fail("the settings are faulty")
+                                       : cli_no_such_job(config, runner->job);
+}
+
+/* The job is looked for first, so that a mistake makes no state folder and waits for no lock. */
+static int open_without_daemon(struct runner *runner) {
+    CLEANUP(config_freep) struct config *config = NULL;
+    int status = load_job(runner, &config);
+    if (status != 0)
+        return status;
     struct cause cause;
-    if (solo_new(TAKE(config), runner->state_dir, runner->job,
-                 &(struct engine_listener){ on_event, on_output, runner }, &runner->solo,
-                 &cause) < 0)
-        return cli_fail("%s", cause.text);
-    return 0;
+    bool is_daemon;
+    int r = runner->fd = socket_connect_or_lock(runner->state_dir, &is_daemon, &cause);
+    if (r >= 0 && !is_daemon)
+        r = solo_new(TAKE(config), runner->state_dir, runner->job,
+                     &(struct engine_listener){ on_event, on_output, runner }, &runner->solo,
+                     &cause);
+    return r < 0 ? cli_fail("%s", cause.text) : 0;
 }
 
 int runner_open(struct runner *runner, const struct invocation *invocation) {
@@ -59,12 +72,8 @@ int runner_open(struct runner *runner, const struct invocation *invocation) {
     };
     if (!runner->state_dir)
         return EXIT_FAILURE;
-    struct cause cause;
-    bool is_daemon;
-    runner->fd = socket_connect_or_lock(runner->state_dir, &is_daemon, &cause);
-    if (runner->fd < 0)
-        return cli_fail("%s", cause.text);
-    return is_daemon ? 0 : open_solo(runner);
+    runner->fd = remote_connect(invocation, true);
+    return runner->fd == -ECONNREFUSED ? open_without_daemon(runner) : runner->fd < 0;
 }
 
 void runner_close(struct runner *runner) {

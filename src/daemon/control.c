@@ -3,10 +3,10 @@
 #include "daemon/socket.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -17,7 +17,6 @@ enum {
 };
 
 #define REQUEST_TIMEOUT_US (10 * SECOND_US)
-#define ACCEPT_PAUSE_US (100 * MILLISECOND_US)
 
 static void client_free(struct client *client) {
     TAILQ_REMOVE(&client->control->clients, client, link);
@@ -170,48 +169,40 @@ static bool make_room(struct control *control) {
     return false;
 }
 
-static int on_pause_end(UNUSED sd_event_source *source, UNUSED uint64_t time, void *context) {
-    struct control *control = context;
-    control->pause = sd_event_source_disable_unref(control->pause);
-    return sd_event_source_set_enabled(control->source, SD_EVENT_ON);
-}
-
-static int on_connection(sd_event_source *source, int fd, UNUSED uint32_t events, void *context) {
-    struct control *control = context;
-    int client_fd = accept4(fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
-    if (client_fd < 0) {
-        /* Out of descriptors, the socket stays ready and would keep the loop spinning. */
-        if (errno != EAGAIN &&
-            sd_event_add_time_relative(control->daemon->loop, &control->pause, CLOCK_MONOTONIC,
-                                       ACCEPT_PAUSE_US, 0, on_pause_end, control) >= 0)
-            (void) sd_event_source_set_enabled(source, SD_EVENT_OFF);
-        return 0;
-    }
-    struct client *client = client_new(control, client_fd, NULL);
-    if (!client)
-        return 0;
-    if (!is_trusted(client_fd))
+static void on_connection(void *control, int fd) {
+    struct client *client = client_new(control, fd, NULL);
+    if (client && !is_trusted(fd))
         client_fail(client, "only root and the daemon's own user may do this");
-    else if (!make_room(control))
+    else if (client && !make_room(control))
         client_fail(client, "the daemon has %d clients already", CLIENTS_MAX);
-    return 0;
 }
 
-static int take_descriptor(const json_t *handed) {
-    int fd = (int) json_get_integer(handed, "fd");
-    (void) fcntl(fd, F_SETFD, FD_CLOEXEC);
-    return fd;
+static void client_take_over(struct control *control, const json_t *handed) {
+    const json_t *unsent = json_object_get(handed, "unsent");
+    CLEANUP(closep) const int unsent_fd = unsent ? descriptor_take_over(unsent) : -1;
+    struct client *client = client_new(control, descriptor_take_over(handed),
+                                       json_incref(json_object_get(handed, "request")));
+    if (!client)
+        return;
+    client->is_done = json_get_boolean(handed, "is_done");
+    client->skipped = (size_t) json_get_integer(handed, "skipped");
+    if (unsent &&
+        (lseek(unsent_fd, 0, SEEK_SET) < 0 || buffer_read(&client->out, unsent_fd, SIZE_MAX) < 0))
+        client_free(client);
+    else
+        watch_client(client);
 }
 
 int control_new(struct daemon *daemon, const json_t *handed, struct control **ret,
                 struct cause *cause) {
-    int fd = handed ? take_descriptor(handed) : socket_listen(daemon->setup.state_dir, cause);
+    int fd = handed ? descriptor_take_over(handed) : socket_listen(daemon->setup.state_dir, cause);
     if (fd < 0)
         return fd;
     struct control *control = xmalloc(sizeof *control);
-    *control = (struct control){ .daemon = daemon, .fd = fd };
+    *control =
+        (struct control){ .daemon = daemon, .acceptor = { fd, on_connection, .context = control } };
     TAILQ_INIT(&control->clients);
-    int r = sd_event_add_io(daemon->loop, &control->source, fd, EPOLLIN, on_connection, control);
+    int r = acceptor_start(&control->acceptor, daemon->loop);
     if (r < 0) {
         control_free(control);
         return cause_set(cause, r, "cannot watch the control socket: %s", strerror(-r));
@@ -219,8 +210,7 @@ int control_new(struct daemon *daemon, const json_t *handed, struct control **re
     size_t i;
     json_t *client;
     json_array_foreach(json_object_get(handed, "clients"), i, client)
-        (void) client_new(control, take_descriptor(client),
-                          json_incref(json_object_get(client, "request")));
+        client_take_over(control, client);
     *ret = control;
     return 0;
 }
@@ -231,17 +221,19 @@ void control_free(struct control *control) {
     socket_remove(control->daemon->setup.state_dir);
     for (struct client *client = TAILQ_FIRST(&control->clients), *next; client; client = next) {
         next = TAILQ_NEXT(client, link);
+        if (client_awaits(client, "run"))
+            client_fail(client, "the daemon has stopped; the run goes on when it next starts");
+        else if (!client->is_done)
+            client_fail(client, "the daemon has stopped");
         (void) write_reply(client);
         client_free(client);
     }
-    sd_event_source_disable_unref(control->source);
-    sd_event_source_disable_unref(control->pause);
-    (void) close(control->fd);
+    acceptor_close(&control->acceptor);
     free(control);
 }
 
 static bool is_midway(const struct client *client) {
-    return backlog(client) > 0 || client->produce || client->is_done || client->in.size > 0;
+    return client->produce || client->in.size > 0;
 }
 
 bool control_is_sending(const struct control *control) {
@@ -252,22 +244,30 @@ bool control_is_sending(const struct control *control) {
     return false;
 }
 
-static json_t *give_descriptor(int fd) {
-    (void) fcntl(fd, F_SETFD, 0);
-    return json_pack("{si}", "fd", fd);
+/* NULL if it cannot be. What it has yet to be sent goes in a file of its own, being raw bytes. */
+static json_t *client_hand_over(const struct client *client) {
+    int fd = backlog(client) > 0 ? memfd_create("hbcron-unsent", 0) : -1;
+    if (backlog(client) > 0 &&
+        write_all(fd, client->out.data + client->sent, backlog(client)) < 0) {
+        closep(&fd);
+        return NULL;
+    }
+    json_t *handed = descriptor_hand_over(client->fd);
+    json_put(handed, "is_done", json_boolean(client->is_done));
+    json_put_integer(handed, "skipped", (int64_t) client->skipped);
+    if (fd >= 0)
+        json_put(handed, "unsent", descriptor_hand_over(fd));
+    if (client->request)
+        json_put(handed, "request", json_incref(client->request));
+    return handed;
 }
 
 json_t *control_hand_over(struct control *control) {
-    json_t *handed = give_descriptor(control->fd), *clients = json_array();
+    json_t *handed = descriptor_hand_over(control->acceptor.fd), *clients = json_array();
     struct client *client;
-    TAILQ_FOREACH(client, &control->clients, link) {
-        if (!write_reply(client) || is_midway(client))
-            continue;
-        json_t *entry = give_descriptor(client->fd);
-        if (client->request)
-            json_put(entry, "request", json_incref(client->request));
-        (void) json_array_append_new(clients, entry);
-    }
+    TAILQ_FOREACH(client, &control->clients, link)
+        if (!is_midway(client) && (client->request || !client->is_done))
+            (void) json_array_append_new(clients, client_hand_over(client));
     json_put(handed, "clients", clients);
     return handed;
 }

@@ -1,6 +1,7 @@
 /* The control socket's connections. Each brings one request; no client can make the daemon wait. */
 #pragma once
 
+#include "daemon/acceptor.h"
 #include "daemon/internal.h"
 
 #include <sys/queue.h>
@@ -9,7 +10,8 @@ struct client {
     TAILQ_ENTRY(client) link;
     struct control *control;
     int fd;
-    sd_event_source *source, *timer;
+    sd_event_source *source;
+    sd_event_source *timer; /* for the request to come, and then for its run to start */
     struct buffer in, out;
     size_t sent; /* of `out` */
     json_t *request;
@@ -24,8 +26,7 @@ struct client {
 
 struct control {
     struct daemon *daemon;
-    int fd;
-    sd_event_source *source, *pause;
+    struct acceptor acceptor;
     TAILQ_HEAD(, client) clients;
     size_t client_count;
 };
@@ -35,7 +36,7 @@ int control_new(struct daemon *daemon, const json_t *handed, struct control **re
                 struct cause *cause);
 /* Sends what can be sent at once, and removes the socket. */
 void control_free(struct control *control);
-/* Whether a client has only part of a reply, which an upgrade would cut short. */
+/* Whether a request or a long reply is under way, which an upgrade would cut short. */
 bool control_is_sending(const struct control *control);
 json_t *control_hand_over(struct control *control);
 

@@ -2,8 +2,10 @@
 #include "daemon/control.h"
 
 #include "base/duration.h"
+#include "daemon/endpoints.h"
 #include "daemon/signals.h"
 #include "daemon/socket.h"
+#include "daemon/watcher.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -61,6 +63,7 @@ static int take_state(struct daemon *daemon, const json_t *handed, struct cause 
 }
 
 static int open_parts(struct daemon *daemon, const json_t *handed, struct cause *cause) {
+    struct timespec read_at = watcher_now();
     CLEANUP(config_freep) struct config *config = config_load(daemon->setup.sources, NULL);
     log_configure(config->settings.log_format, config->settings.log_level);
     log_problems(config);
@@ -72,6 +75,11 @@ static int open_parts(struct daemon *daemon, const json_t *handed, struct cause 
     if (r >= 0)
         r = control_new(daemon, json_object_get(handed, "control"), &daemon->control, cause);
     if (r < 0)
+        return r;
+    daemon->watcher = watcher_new(daemon, read_at);
+    daemon->endpoints = endpoints_new(daemon, json_object_get(handed, "endpoints"));
+    /* In an upgrade, running jobs depend on our going on. */
+    if (!handed && (r = endpoints_follow(daemon->endpoints, &config->settings, cause)) < 0)
         return r;
     (void) sd_event_set_watchdog(daemon->loop, true);
     struct engine_setup setup = {
@@ -118,7 +126,9 @@ int daemon_run(const struct daemon_setup *setup) {
     int r = start(&daemon, &cause);
     if (r >= 0)
         serve(&daemon);
+    endpoints_free(daemon.endpoints);
     engine_free(daemon.engine);
+    watcher_free(daemon.watcher);
     control_free(daemon.control);
     sd_event_unref(daemon.loop);
     if (r >= 0)

@@ -15,6 +15,7 @@ struct daemon {
     struct control *control;
     struct watcher *watcher;
     struct endpoints *endpoints;
+    struct cause listen_error; /* empty unless the last load could not be followed */
     struct upgrade *upgrade;
 
     bool is_stopping;

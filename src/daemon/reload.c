@@ -1,5 +1,6 @@
 /* Reading the configuration again, and saying what was found. */
-#include "daemon/internal.h"
+#include "daemon/endpoints.h"
+#include "daemon/watcher.h"
 
 #include <inttypes.h>
 #include <malloc.h>
@@ -21,6 +22,10 @@ void log_problems(const struct config *config) {
 void daemon_apply_config(struct daemon *daemon) {
     const struct config *config = engine_config(daemon->engine);
     log_configure(config->settings.log_format, config->settings.log_level);
+    watcher_follow(daemon->watcher, config);
+    daemon->listen_error = (struct cause){ "" };
+    if (endpoints_follow(daemon->endpoints, &config->settings, &daemon->listen_error) < 0)
+        log_say(LEVEL_ERROR, "daemon.listen_failed", NULL, "%s", daemon->listen_error.text);
     (void) malloc_trim(0); /* a load needs far more than what it leaves */
 
     struct buffer summary = { 0 };
@@ -41,6 +46,7 @@ void daemon_reload(struct daemon *daemon) {
     if (daemon->is_stopping)
         return;
     (void) sd_notifyf(0, "RELOADING=1\nMONOTONIC_USEC=%" PRId64, clock_steady_us());
+    watcher_forget(daemon->watcher);
     struct config *config = config_load(daemon->setup.sources, engine_config(daemon->engine));
     log_problems(config);
     engine_reconfigure(daemon->engine, config);

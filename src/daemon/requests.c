@@ -33,6 +33,21 @@ static void serve_status(struct daemon *daemon, struct client *client) {
     client->produce = produce_status;
 }
 
+static int on_long_wait(UNUSED sd_event_source *source, UNUSED uint64_t time, void *context) {
+    struct client *client = context;
+    CLEANUP(freep) char *why = status_why_waiting(client->control->daemon->engine, job_of(client));
+    client_send(client, json_pack("{so}", "waiting", json_text(why)));
+    return 0;
+}
+
+/* The client worked the instant out, perhaps from a schedule that has been edited since. */
+static bool is_occurrence(const struct job *job, int64_t instant) {
+    int64_t next;
+    return job && instant > 0 &&
+           schedule_next(job->schedule, job->options->zone, instant - 1, &next) == 0 &&
+           next == instant;
+}
+
 static void serve_run(struct daemon *daemon, struct client *client) {
     bool is_backfill = json_object_get(client->request, "scheduled");
     struct run_request request = {
@@ -43,12 +58,20 @@ static void serve_run(struct daemon *daemon, struct client *client) {
     };
     sd_id128_t id;
     struct cause cause;
+    if (is_backfill && !is_occurrence(config_find_job(engine_config(daemon->engine), request.name),
+                                      request.scheduled)) {
+        client_fail(client, "that time is not in the schedule that the daemon has for %s",
+                    request.name);
+        return;
+    }
     if (engine_run(daemon->engine, &request, &id, &cause) < 0) {
         client_fail(client, "%s", cause.text);
         return;
     }
     json_put_text(client->request, "run_id", SD_ID128_TO_UUID_STRING(id));
     client_send(client, json_pack("{ss}", "run_id", SD_ID128_TO_UUID_STRING(id)));
+    (void) sd_event_add_time_relative(daemon->loop, &client->timer, CLOCK_MONOTONIC,
+                                      WAIT_WORTH_TELLING_US, MILLISECOND_US, on_long_wait, client);
 }
 
 static void serve_pause(struct daemon *daemon, struct client *client) {
@@ -84,9 +107,10 @@ static void serve_logs(struct daemon *daemon, struct client *client) {
 static void serve_reload(struct daemon *daemon, struct client *client) {
     daemon_reload(daemon);
     const struct config *config = engine_config(daemon->engine);
-    client_finish(client, json_pack("{sIsIso}", "jobs", (json_int_t) config->job_count, "errors",
-                                    (json_int_t) config->error_count, "problems",
-                                    status_of_problems(config)));
+    size_t errors = config->error_count + (daemon->listen_error.text[0] != '\0');
+    client_finish(client,
+                  json_pack("{sIsIso}", "jobs", (json_int_t) config->job_count, "errors",
+                            (json_int_t) errors, "problems", status_of_live_problems(daemon)));
 }
 
 static void serve_upgrade(struct daemon *daemon, UNUSED struct client *client) {
@@ -154,6 +178,7 @@ static void on_event(void *context, const struct event *event) {
     TAILQ_FOREACH(client, &daemon->control->clients, link) {
         if (!follows(client, event->run->job, event->run->id))
             continue;
+        client->timer = sd_event_source_disable_unref(client->timer);
         if (event->kind == EVENT_FINISHED && json_object_get(client->request, "run_id"))
             client_finish(client, status_of_event(event));
         else

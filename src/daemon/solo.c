@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "daemon/signals.h"
+#include "daemon/status.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -17,13 +18,14 @@ struct solo {
     struct engine_listener listener;
     sd_id128_t run_id;
     bool has_ended, is_stopping;
-    int64_t stop_by_us;
+    int64_t stop_by_us, tell_by_us; /* steady times; the latter is NEVER once there is news */
 };
 
 static void on_event(void *context, const struct event *event) {
     struct solo *solo = context;
     if (!sd_id128_equal(event->run->id, solo->run_id))
         return;
+    solo->tell_by_us = NEVER;
     solo->has_ended = event->kind == EVENT_FINISHED;
     solo->listener.on_event(solo->listener.context, event);
 }
@@ -72,15 +74,25 @@ struct engine *solo_engine(const struct solo *solo) {
     return solo->engine;
 }
 
+static void step(struct solo *solo) {
+    engine_step(solo->engine, solo->tell_by_us);
+    if (clock_steady_us() < solo->tell_by_us)
+        return;
+    CLEANUP(freep) char *why = status_why_waiting(solo->engine, solo->job);
+    log_say(LEVEL_WARNING, "run.waiting", solo->job, "%s", why);
+    solo->tell_by_us = NEVER;
+}
+
 int solo_run(struct solo *solo, const struct run_request *request, struct cause *cause) {
     if (solo->is_stopping)
         return cause_set(cause, -EINTR, "stopped by a signal");
     solo->has_ended = false;
+    solo->tell_by_us = clock_steady_us() + WAIT_WORTH_TELLING_US;
     int r = engine_run(solo->engine, request, &solo->run_id, cause);
     if (r < 0)
         return r;
     while (!solo->has_ended && !solo->is_stopping)
-        engine_step(solo->engine, NEVER);
+        step(solo);
     if (!solo->has_ended)
         engine_wind_down(solo->engine, &solo->stop_by_us, NULL);
     if (!solo->has_ended)

@@ -12,7 +12,7 @@ static json_t *json_time(int64_t time_us) {
 }
 
 static const char *state_of(const struct job_view *view) {
-    if (!view)
+    if (!view->job)
         return "faulty";
     if (view->running > 0)
         return "running";
@@ -68,16 +68,16 @@ static void put_summary(json_t *object, const struct job_summary *summary) {
 json_t *status_of_job(const struct job_facts *facts) {
     json_t *object = json_object();
     json_put_text(object, "name", facts->name);
-    json_put_text(object, "state", state_of(facts->view));
-    json_put(object, "next", json_time(facts->view ? facts->view->next_us : NEVER));
-    json_put(object, "last_result",
-             json_text(facts->summary ? result_names[facts->summary->recent[0]] : NULL));
+    json_put_text(object, "state", state_of(&facts->view));
+    json_put(object, "next", json_time(facts->view.next_us));
+    json_put(object, "last_result", json_text(result_names[facts->summary.recent[0]]));
     if (facts->is_faulty)
         json_put(object, "faulty", json_true());
-    if (facts->view)
-        put_view(object, facts->view);
-    if (facts->summary)
-        put_summary(object, facts->summary);
+    if (facts->view.job)
+        put_view(object, &facts->view);
+    if (facts->summary.recent[0] != RESULT_NONE)
+        put_summary(object, &facts->summary);
+    json_put_text(object, "error", facts->error.text);
     return object;
 }
 
@@ -114,26 +114,24 @@ static void copy_summary(void *copy, const struct job_summary *summary) {
     *(struct job_summary *) copy = *summary;
 }
 
-json_t *status_of_live_job(const struct engine *engine, const char *name) {
+struct job_facts status_live_facts(const struct engine *engine, const char *name) {
     const struct strings *faulty = &engine_config(engine)->faulty_jobs;
-    struct job_view view = { 0 };
-    struct job_summary summary = { 0 };
+    struct job_facts facts = { name, .is_faulty = is_among(name, faulty->items, faulty->count) };
     struct cause cause;
-    scheduler_each_job(engine_scheduler(engine), name, copy_view, &view);
-    int r = history_each_summary(engine_store(engine), name, copy_summary, &summary, &cause);
-    struct job_facts facts = {
-        .name = name,
-        .view = view.job ? &view : NULL,
-        .summary = summary.job ? &summary : NULL,
-        .is_faulty = is_among(name, faulty->items, faulty->count),
-    };
-    if (!facts.view && !facts.is_faulty)
+    scheduler_each_job(engine_scheduler(engine), name, copy_view, &facts.view);
+    if (history_each_summary(engine_store(engine), name, copy_summary, &facts.summary, &cause) < 0)
+        facts.error = cause;
+    return facts;
+}
+
+json_t *status_of_live_job(const struct engine *engine, const char *name) {
+    struct job_facts facts = status_live_facts(engine, name);
+    const struct job *job = facts.view.job;
+    if (!job && !facts.is_faulty)
         return NULL;
     json_t *object = status_of_job(&facts);
-    if (r < 0)
-        json_put_text(object, "error", cause.text);
-    if (view.job && view.job->options->heartbeats.count > 0)
-        json_put(object, "monitors", heartbeat_job_status(engine_heartbeat(engine), view.job));
+    if (job && job->options->heartbeats.count > 0)
+        json_put(object, "monitors", heartbeat_job_status(engine_heartbeat(engine), job));
     return object;
 }
 
@@ -148,6 +146,15 @@ json_t *status_of_problems(const struct config *config) {
     json_t *problems = json_array();
     for (size_t i = 0; i < config->problem_count; i++)
         (void) json_array_append_new(problems, describe_problem(&config->problems[i]));
+    return problems;
+}
+
+json_t *status_of_live_problems(const struct daemon *daemon) {
+    json_t *problems = status_of_problems(engine_config(daemon->engine));
+    struct cause error = daemon->listen_error;
+    struct problem unheard = { (char[]){ "listen" }, 0, true, error.text };
+    if (error.text[0] != '\0')
+        (void) json_array_append_new(problems, describe_problem(&unheard));
     return problems;
 }
 
@@ -166,13 +173,25 @@ json_t *status_of_daemon(const struct daemon *daemon) {
              json_boolean(scheduler_clock_is_wrong(engine_scheduler(daemon->engine))));
     json_put_integer(object, "outbox_depth", (int64_t) outbox.depth);
     json_put(object, "outbox_oldest", json_time(outbox.oldest_us));
-    json_put(object, "problems", status_of_problems(config));
+    json_put(object, "problems", status_of_live_problems(daemon));
     return object;
 }
 
 json_t *status_of_event(const struct event *event) {
     return json_pack("{sosi}", "event", event_to_json(event), "status",
                      run_exit_status(event->run));
+}
+
+char *status_why_waiting(const struct engine *engine, const char *name) {
+    struct job_view view = { 0 };
+    scheduler_each_job(engine_scheduler(engine), name, copy_view, &view);
+    if (view.waiting == 0)
+        return xstrdup("waiting for the ledger");
+    if (view.running + view.waiting > 1 && view.job->options->overlap != OVERLAP_ALLOW)
+        return xstrdup("waiting for an earlier run to end");
+    if (view.job->options->lock)
+        return xasprintf("waiting for the lock '%s'", view.job->options->lock);
+    return xstrdup("waiting for a place under max_running");
 }
 
 char *status_why_no_job(const struct config *config, const char *name) {

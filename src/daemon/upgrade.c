@@ -1,6 +1,7 @@
 /* Becoming a new binary in place. The new one is first run beside us to say whether it could take
  * over; then it is executed, and finds the rest in a descriptor that the environment names. */
 #include "daemon/control.h"
+#include "daemon/endpoints.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -150,9 +151,10 @@ static int execute(struct daemon *daemon, struct cause *cause) {
     if (r < 0)
         return r;
     CLEANUP(json_decrefp)
-    json_t *handed =
-        json_pack("{sososisI}", "engine", engine, "control", control_hand_over(daemon->control),
-                  "lock_fd", daemon->lock_fd, "started_us", (json_int_t) daemon->started_us);
+    json_t *handed = json_pack("{soso*sosisI}", "engine", engine, "endpoints",
+                               endpoints_hand_over(daemon->endpoints), "control",
+                               control_hand_over(daemon->control), "lock_fd", daemon->lock_fd,
+                               "started_us", (json_int_t) daemon->started_us);
     CLEANUP(buffer_free) struct buffer text = { 0 };
     json_add_line(&text, handed);
     CLEANUP(closep) const int fd = memfd_create("hbcron-upgrade", 0);
