@@ -1,6 +1,7 @@
 /* Talking to the daemon's own sockets by hand. */
 #pragma once
 
+#include "base/text.h"
 #include "support/instance.h"
 
 /* The control socket in the scratch folder, and a port on loopback (-1 if nothing listens). */
