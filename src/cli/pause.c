@@ -26,7 +26,7 @@ static int run_pause(const struct invocation *invocation) {
 static int run_resume(const struct invocation *invocation) {
     int status = pause_until(invocation, 0);
     if (status == 0)
-        print_line(COLOUR_NONE, "%s is not paused any more.", invocation->arguments[0]);
+        print_line(COLOUR_NONE, "%s is not paused.", invocation->arguments[0]);
     return status;
 }
 

@@ -11,7 +11,10 @@ static int run(const struct invocation *invocation) {
         return status;
     if (invocation->json)
         cli_print_json(json_incref(json_object_get(runner.outcome, "event")));
-    return (int) json_get_integer(runner.outcome, "status");
+    status = (int) json_get_integer(runner.outcome, "status");
+    if (status == 0 && runner.has_lost_output)
+        return cli_fail("the run succeeded, but its output here is not whole");
+    return status;
 }
 
 const struct command command_run = {

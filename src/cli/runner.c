@@ -15,6 +15,7 @@ static bool on_reply(void *context, json_t *reply) {
     struct runner *runner = context;
     const json_t *event = json_object_get(reply, "event");
     const char *name = json_get_text(event, "event");
+    runner->has_lost_output |= json_get_integer(reply, "skipped") > 0;
     if (json_get_text(reply, "waiting"))
         log_say(LEVEL_WARNING, "run.waiting", runner->job, "%s", json_get_text(reply, "waiting"));
     if (name && !runner->solo) /* our own engine logs by itself */

@@ -8,6 +8,7 @@ struct runner {
     const struct invocation *invocation;
     const char *job;
     bool is_quiet; /* shows no output */
+    bool has_lost_output;
     char *state_dir;
     int fd;            /* an unused connection, the lock, or -1 */
     struct solo *solo; /* NULL with a daemon */

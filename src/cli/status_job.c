@@ -11,6 +11,7 @@ enum {
     LABEL_WIDTH = sizeof "Last success" - 1,
     RUNS_SHOWN = 5,
     OUTPUT_LINES_SHOWN = 3,
+    OUTPUT_LINE_MAX_BYTES = 240,
 };
 
 static char *explain_run(const json_t *job, const struct zone *zone) {
@@ -18,7 +19,7 @@ static char *explain_run(const json_t *job, const struct zone *zone) {
     int64_t started = field_time(run, "started", zone), due = field_time(run, "due", zone);
     if (field_is(job, "state", "unfinished"))
         return xstrdup("unfinished: 'hbcron run' is at work on it, or the daemon died under it "
-                       "and will deal with it at its next start");
+                       "and will find it interrupted at its next start");
     if (field_is(job, "state", "running"))
         return started ? xasprintf("running for %s", time_since(started).text) : xstrdup("running");
     if (json_get_text(run, "result"))
@@ -111,20 +112,15 @@ static void say_last_lines(const struct stored_run *run) {
     for (line = end; line > run->output; line--)
         if (line[-1] == '\n' && ++newlines == OUTPUT_LINES_SHOWN)
             break;
-    struct table table = { .column_count = 2 };
-    while (line < end) {
-        const char *newline = memchr(line, '\n', (size_t) (end - line)),
-                   *stop = newline ? newline : end;
+    for (const char *label = "Its output"; line < end; label = "") {
+        const char *newline = memchr(line, '\n', (size_t) (end - line));
+        size_t size = (size_t) ((newline ? newline : end) - line);
         CLEANUP(buffer_free) struct buffer shown = { 0 };
-        buffer_add_text(&shown, "");
-        text_add_escaped(&shown, line, (size_t) (stop - line));
-        table_cell(&table, COLOUR_DIM, "%-*s", LABEL_WIDTH,
-                   table.cell_count == 0 ? "Its output" : "");
-        table_cut_cell(&table, COLOUR_NONE, shown.data,
-                       terminal_width() - LABEL_WIDTH - strlen("  "));
-        line = stop + 1;
+        text_add_escaped(&shown, line, MIN(size, OUTPUT_LINE_MAX_BYTES));
+        buffer_add_text(&shown, size > OUTPUT_LINE_MAX_BYTES ? "…" : "");
+        say(label, COLOUR_NONE, "%s", shown.data);
+        line += size + 1;
     }
-    table_print(&table);
 }
 
 static void say_results(const json_t *job, const struct run_list *last, const struct zone *zone) {

@@ -25,9 +25,16 @@ static bool ended_badly(const json_t *job) {
     return json_get_text(job, "last_result") && !field_is(job, "last_result", "success");
 }
 
+/* An attempt has failed, and the run has no result yet. */
+static const char *failed_attempt(const json_t *job) {
+    return field_is(job, "state", "waiting") ? json_get_text(json_object_get(job, "run"), "result")
+                                             : NULL;
+}
+
 static bool is_troubled(const json_t *job) {
     return json_get_boolean(job, "faulty") || json_get_text(job, "overdue") ||
-           json_get_text(job, "error") || is_troubled_monitor(worst_monitor(job)) ||
+           json_get_text(job, "error") || failed_attempt(job) ||
+           field_is(job, "state", "unfinished") || is_troubled_monitor(worst_monitor(job)) ||
            ended_badly(job);
 }
 
@@ -84,17 +91,22 @@ static void add_row(struct table *table, const struct row *row, const struct lay
 
 static char *explain_trouble(const json_t *job, struct store *store, const struct zone *zone) {
     CLEANUP(run_list_free) struct run_list last = { 0 };
+    const char *complaint = json_get_text(worst_monitor(job), "error");
     if (json_get_text(job, "error"))
         return xstrdup(json_get_text(job, "error"));
     if (json_get_boolean(job, "faulty"))
         return xstrdup(json_get_text(job, "schedule")
                            ? "its file has an error; the last good definition runs"
                            : "its file has an error, so it does not run");
+    if (field_is(job, "state", "unfinished"))
+        return xstrdup("has a run with no result, and no daemon is running");
+    if (failed_attempt(job))
+        return xasprintf("an attempt ended in %s; it will try again", failed_attempt(job));
     if (json_get_text(job, "overdue"))
         return xasprintf("was due %s, but no daemon is running",
                          time_relative(field_time(job, "overdue", zone)).text);
     if (!ended_badly(job))
-        return xasprintf("monitor: %s", json_get_text(worst_monitor(job), "error"));
+        return xasprintf("monitor: %s", complaint ? complaint : "pings do not arrive");
     (void) read_last_result(store, json_get_text(job, "name"), &last);
     return last.count > 0 ? run_summary(&last.runs[0].record)
                           : xstrdup(json_get_text(job, "last_result"));

@@ -12,6 +12,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
@@ -56,10 +57,14 @@ static int take_state(struct daemon *daemon, const json_t *handed, struct cause 
     if (fd < 0)
         return fd;
     daemon->lock_fd = fd;
-    if (is_daemon)
-        return cause_set(cause, -EBUSY, "another daemon is already running on %s",
-                         daemon->setup.state_dir);
-    return 0;
+    if (!is_daemon)
+        return 0;
+    struct ucred holder = { 0 };
+    (void) getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &holder, &(socklen_t){ sizeof holder });
+    CLEANUP(freep)
+    char *who = holder.pid > 0 ? xasprintf("pid %d", holder.pid) : xstrdup("in another container");
+    return cause_set(cause, -EBUSY, "another daemon (%s) is already running on %s", who,
+                     daemon->setup.state_dir);
 }
 
 static int open_parts(struct daemon *daemon, const json_t *handed, struct cause *cause) {

@@ -18,6 +18,8 @@ static const char *job_of(const struct client *client) {
 static void produce_status(struct daemon *daemon, struct client *client) {
     for (int i = 0; i < JOBS_PER_PIECE && client->next_name < client->names.count; i++) {
         json_t *job = status_of_live_job(daemon->engine, client->names.items[client->next_name++]);
+        if (job && daemon->is_stopping)
+            json_put(job, "next", json_null());
         if (job)
             client_send(client, json_pack("{so}", "job", job));
     }
