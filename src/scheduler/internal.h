@@ -11,6 +11,8 @@
 /* A larger step back is a correction of the clock, and no longer a wobble to sit out. The extra
  * second is for claims made early, and for two clocks that are not read at one instant. */
 #define CORRECTION_US (3 * HOUR_US + SECOND_US)
+/* How early an occurrence is claimed, so that the disk's sync does not make it late. */
+#define LEAD_US (20 * MILLISECOND_US)
 #define AT_ONCE INT64_MIN
 /* How often to ask whether a run on another host is out of the way. */
 #define ASK_AGAIN_US (250 * MILLISECOND_US)

@@ -102,7 +102,8 @@ static void retire(struct scheduler *scheduler, struct slot *slot, const struct 
 static struct slot *define(struct scheduler *scheduler, struct slot *slot, struct job *job) {
     if (!slot) {
         slot = slot_new(job);
-        if (!scheduler->has_ticked) /* it may have run before the ledger ever heard of it */
+        /* It may have run before the ledger ever heard of it. */
+        if (!scheduler->has_ticked && !job_is_shared(job))
             slot->cursor = scheduler->setup.unrecorded_until_us / SECOND_US;
         slot->wants_start = !scheduler->has_ticked && !scheduler->setup.is_upgrade &&
                             job->options->enabled && (job->options->run_at_start || is_reboot(job));

@@ -43,6 +43,10 @@ static void enter(struct scheduler *scheduler, struct run *run, enum run_state s
     heap_set(&scheduler->run_deadlines, &run->deadline, deadline_us);
 }
 
+static bool awaits_retry(const struct run_record *record) {
+    return record->phase == PHASE_WAITING && record->attempt > record->resumes;
+}
+
 /* The steady time at which the run is due. Past times keep their order. */
 static int64_t due_deadline(const struct scheduler *scheduler, const struct run *run) {
     int64_t wait_us = run->record.due_us - scheduler->now.wall_us;
@@ -139,7 +143,8 @@ void run_begin(struct scheduler *scheduler, struct run *run, const struct job_st
     bool is_missed = run->record.result == RESULT_MISSED;
     if (is_missed)
         mark_finished(scheduler, run);
-    else if ((!run->is_shared || shared_may_begin_active(run)) && turn_take(scheduler, run, false))
+    else if ((!run->is_shared || (scheduler->standing.has_lease && shared_may_begin_active(run))) &&
+             turn_take(scheduler, run, false))
         open_attempt(run);
     run_claim(scheduler, run, is_missed ? EVENT_MISSED : EVENT_NONE, state);
 }
@@ -244,7 +249,8 @@ static bool advance_ready(struct scheduler *scheduler, struct run *run) {
     if (!run->is_mid_attempt && (!may_start(scheduler, run) || !run->seat.is_seated)) {
         run->record.attempt--;
         wait_again(scheduler, run, EVENT_NONE);
-    } else if (deadline_us > scheduler->now.steady_us) { /* the clock was set back meanwhile */
+    } else if (deadline_us > scheduler->now.steady_us && !run->is_shared) {
+        /* The clock was set back meanwhile. */
         enter(scheduler, run, RUN_READY, deadline_us);
     } else {
         return start_step(scheduler, run);
@@ -257,7 +263,7 @@ static void advance_waiting(struct scheduler *scheduler, struct run *run) {
         return;
     if (run->is_shared)
         COPY_TEXT(run->record.node, scheduler->node_name);
-    if (run->record.attempt > run->record.resumes) { /* a retry's delay, in steady time, is over */
+    if (awaits_retry(&run->record)) { /* its delay, in steady time, is over */
         run->record.due_us = MIN(run->record.due_us, scheduler->now.wall_us);
         run->is_ahead = false;
     }
@@ -325,6 +331,12 @@ bool run_advance(struct scheduler *scheduler, struct run *run) {
 
 /* Goes on from a record that is durable, and that has no child. */
 static void go_on(struct scheduler *scheduler, struct run *run) {
+    if (run->is_shared) { /* its due time may be of another host's clock */
+        int64_t most_us = awaits_retry(&run->record)
+                              ? job_retry_delay_us(run->job, run->record.attempt)
+                              : LEAD_US;
+        run->record.due_us = MIN(run->record.due_us, scheduler->now.wall_us + most_us);
+    }
     if (run->record.phase == PHASE_FINISHED)
         enter(scheduler, run, RUN_CLOSING, scheduler->now.steady_us);
     else if (run->doom != RESULT_NONE)

@@ -72,6 +72,9 @@ static void decide_again(struct scheduler *scheduler, struct slot *slot,
         slot->is_retired = true; /* the cluster may not know the job any more */
     bool line_stands = answer->verdict != VERDICT_UNAVAILABLE && !slot->is_retired &&
                        (refused->result != RESULT_MISSED || refused->reason == REASON_OVERLAP);
+    /* What our clock took for due, before we knew that it is ahead, leaves the line again. */
+    int64_t due = slot_due_by(scheduler, slot, scheduler->now.wall_us);
+    slot->line_end = MIN(slot->line_end, due);
     slot->line_length =
         line_stands ? (uint16_t) span_between(slot->job, slot->cursor, slot->line_end).count : 0;
     if (answer->verdict == VERDICT_LOST && answer->cursor < refused->scheduled)
@@ -124,11 +127,12 @@ static void follow_lease(struct scheduler *scheduler, struct run *run) {
     if (scheduler->standing.has_lease) {
         if (run->state == RUN_WAITING) /* it may have been taken over meanwhile */
             run_claim(scheduler, run, EVENT_NONE, NULL);
-    } else if (run->record.phase == PHASE_ACTIVE && run->is_mid_attempt) {
-        run_doom(scheduler, run, RESULT_INTERRUPTED, "its host lost touch with the cluster");
-    } else {
-        turn_yield(scheduler, run); /* so that this host's own jobs go on */
+        return;
     }
+    if (run->state != RUN_RUNNING)
+        turn_yield(scheduler, run); /* so that this host's own jobs go on */
+    if (run->record.phase == PHASE_ACTIVE && run->is_mid_attempt)
+        run_doom(scheduler, run, RESULT_INTERRUPTED, "its host lost touch with the cluster");
 }
 
 void scheduler_set_standing(struct scheduler *scheduler, struct standing standing,

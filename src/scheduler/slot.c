@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-/* How early an occurrence is claimed, so that the disk's sync does not make it late. */
-#define LEAD_US (20 * MILLISECOND_US)
 /* An occurrence noticed this late was passed in downtime. */
 #define DOWNTIME_US (10 * SECOND_US)
 /* A job that is slower than its schedule never works a line off. Unless it asked for `all`, its
@@ -218,6 +216,14 @@ static void line_up(struct scheduler *scheduler, struct slot *slot) {
     }
 }
 
+/* A shared run that we hold may have been taken over and finished: only the cluster can tell. */
+static bool has_room(struct scheduler *scheduler, struct slot *slot) {
+    if (slot->is_busy_elsewhere)
+        return false;
+    return (job_is_shared(slot->job) && slot->runs && slot->runs->is_shared) ||
+           slot_make_room(scheduler, slot);
+}
+
 /* Yields the time at which to look at the line again, even if no run ends. */
 static int64_t serve_line(struct scheduler *scheduler, struct slot *slot) {
     int64_t again_us = slot->is_busy_elsewhere ? scheduler->now.wall_us + ASK_AGAIN_US : NEVER;
@@ -233,7 +239,7 @@ static int64_t serve_line(struct scheduler *scheduler, struct slot *slot) {
                 return MIN(patience_us, again_us);
             slot->is_lined_up = slot->is_busy_elsewhere = false;
         }
-        if (!slot->is_busy_elsewhere && slot_make_room(scheduler, slot))
+        if (has_room(scheduler, slot))
             run_occurrence(scheduler, slot, first);
         else
             slot_miss_until(scheduler, slot, first, REASON_OVERLAP);
