@@ -1,16 +1,38 @@
 #include "scheduler/chaos.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 #define PICK(world, array) ((array)[world_random(world, COUNT_OF(array) * 64) / 64])
 
+static const uint32_t limits[] = { 1, 2, 3, 1000, 1000 };
+
 struct chaos {
     struct world *world;
-    struct host *host;
+    struct host *host; /* the next victim */
     const struct climate *climate;
     struct job_spec specs[JOBS_MAX];
-    int64_t clock_error_us; /* how far it is from a believable time */
+    int64_t clock_errors_us[HOSTS_MAX]; /* how far each is from a believable time */
 };
+
+#define EACH_HOST(chaos)                                                                           \
+    for ((chaos)->host = (chaos)->world->hosts;                                                    \
+         (chaos)->host < (chaos)->world->hosts + (chaos)->world->host_count; (chaos)->host++)
+
+static bool is_cluster(const struct chaos *chaos) {
+    return chaos->world->host_count > 1;
+}
+
+static int64_t *clock_error_us(struct chaos *chaos) {
+    return &chaos->clock_errors_us[host_number(chaos->host)];
+}
+
+static void choose_host(struct chaos *chaos) {
+    struct world *world = chaos->world;
+    chaos->host = world->hosts;
+    if (is_cluster(chaos))
+        chaos->host += world_random(world, (int64_t) world->host_count * 64) / 64;
+}
 
 /* As often a moment as several periods. */
 static int64_t some_time_us(const struct chaos *chaos) {
@@ -61,17 +83,38 @@ static void edit_job(struct chaos *chaos, size_t job) {
         make_up_schedule(chaos, spec);
     else if (world_one_in(world, 6))
         spec->schedule = NULL;
-    world->is_faulty[job] = world_one_in(world, 10);
-    world_write_job(world, job, spec);
+    chaos->host->is_faulty[job] = world_one_in(world, 10);
+    host_write_job(chaos->host, job, spec);
 }
 
 static void edit(struct chaos *chaos) {
-    static const uint32_t limits[] = { 1, 2, 3, 1000, 1000 };
+
     edit_job(chaos, some_job(chaos));
-    if (world_one_in(chaos->world, 4))
-        chaos->world->max_running = PICK(chaos->world, limits);
+    if (!is_cluster(chaos) && world_one_in(chaos->world, 4))
+        chaos->host->max_running = PICK(chaos->world, limits);
     if (host_is_listening(chaos->host))
         host_reload(chaos->host);
+}
+
+/* Brings a host the edits that others have had. */
+static void roll_out(struct chaos *chaos) {
+    for (size_t job = 0; job < JOBS_MAX; job++) {
+        chaos->host->is_faulty[job] = false;
+        host_write_job(chaos->host, job, &chaos->specs[job]);
+    }
+    if (host_is_listening(chaos->host))
+        host_reload(chaos->host);
+}
+
+static void cut_off(struct chaos *chaos) {
+    static const enum reach reaches[] = { REACH_FLAKY, REACH_FLAKY, REACH_DEAF, REACH_NONE };
+    chaos->host->reach = PICK(chaos->world, reaches);
+}
+
+static void stop_database(struct chaos *chaos) {
+    chaos->world->arbiter.is_down = true;
+    world_run(chaos->world, some_time_us(chaos));
+    chaos->world->arbiter.is_down = false;
 }
 
 static void crash(struct chaos *chaos) {
@@ -83,28 +126,28 @@ static void crash(struct chaos *chaos) {
 
 static void freeze(struct chaos *chaos) {
     if (chaos->host->scheduler)
-        chaos->host->frozen_until_us = chaos->world->now.steady_us + some_time_us(chaos);
+        host_freeze(chaos->host, some_time_us(chaos));
 }
 
 static void fill_disk(struct chaos *chaos) {
-    chaos->world->ledger.is_full = true;
+    chaos->host->ledger.is_full = true;
 }
 
 static void step_clock(struct chaos *chaos) {
     struct world *world = chaos->world;
     int64_t by_us = some_time_us(chaos);
-    if (chaos->clock_error_us != 0)
+    if (*clock_error_us(chaos) != 0)
         return;
     if (world_one_in(world, 8)) {
-        by_us = chaos->clock_error_us = DAY_US - world->now.wall_us;
+        by_us = *clock_error_us(chaos) = DAY_US - host_now(chaos->host).wall_us;
     } else if (world_one_in(world, 12)) { /* there and back, around the limit of a correction */
         by_us = -3 * HOUR_US - world_random(world, 2) * MINUTE_US;
-        world_step_clock(world, -by_us);
+        host_step_clock(chaos->host, -by_us);
         world_run(world, some_time_us(chaos));
     } else if (world_one_in(world, 2)) {
         by_us = -by_us;
     }
-    world_step_clock(world, by_us);
+    host_step_clock(chaos->host, by_us);
 }
 
 static void request(struct chaos *chaos) {
@@ -122,9 +165,9 @@ static void request(struct chaos *chaos) {
         (void) host_upgrade(chaos->host);
         break;
     case 3:
-        (void) host_pause(chaos->host, job,
-                          world_one_in(world, 4) ? NEVER
-                                                 : world->now.wall_us + some_time_us(chaos));
+        (void) host_pause(
+            chaos->host, job,
+            world_one_in(world, 4) ? NEVER : host_now(chaos->host).wall_us + some_time_us(chaos));
         break;
     case 4:
     case 5:
@@ -135,7 +178,7 @@ static void request(struct chaos *chaos) {
         break;
     case 7:
         run.trigger = TRIGGER_BACKFILL;
-        run.scheduled = (world->now.wall_us - some_time_us(chaos)) / SECOND_US;
+        run.scheduled = (host_now(chaos->host).wall_us - some_time_us(chaos)) / SECOND_US;
         run.waits_its_turn = true;
         /* fall through */
     default:
@@ -144,10 +187,11 @@ static void request(struct chaos *chaos) {
 }
 
 static void mend(struct chaos *chaos) {
-    chaos->world->ledger.is_full = false;
-    if (chaos->clock_error_us != 0)
-        world_step_clock(chaos->world, -chaos->clock_error_us);
-    chaos->clock_error_us = 0;
+    chaos->host->ledger.is_full = false;
+    chaos->host->reach = REACH_GOOD;
+    if (*clock_error_us(chaos) != 0)
+        host_step_clock(chaos->host, -*clock_error_us(chaos));
+    *clock_error_us(chaos) = 0;
 }
 
 static void cause_mishap(struct chaos *chaos) {
@@ -155,7 +199,13 @@ static void cause_mishap(struct chaos *chaos) {
         crash,   crash,   crash,   edit,      edit, edit, freeze, step_clock, step_clock, request,
         request, request, request, fill_disk, mend, mend, mend,   mend,       request,
     };
-    PICK(chaos->world, mishaps)(chaos);
+    static void (*const shared_mishaps[])(
+        struct chaos *) = { cut_off,  cut_off,  cut_off,  stop_database, freeze, roll_out,
+                            roll_out, roll_out, roll_out, mend,          mend,   mend };
+    if (is_cluster(chaos) && world_one_in(chaos->world, 2))
+        PICK(chaos->world, shared_mishaps)(chaos);
+    else
+        PICK(chaos->world, mishaps)(chaos);
 }
 
 /* Mishaps come after a number of turns, so that they hit the brief states too, or after a time. */
@@ -169,7 +219,7 @@ static void run_a_while(struct chaos *chaos) {
         host_start(chaos->host);
     }
     int64_t turns = world_random(world, world_one_in(world, 2) ? 6 : 4 * usual);
-    int64_t periods = chaos->clock_error_us != 0 ? 1 : usual / 4;
+    int64_t periods = *clock_error_us(chaos) != 0 ? 1 : usual / 4;
     int64_t until_us =
         world->now.steady_us +
         (world_one_in(world, 4) ? some_time_us(chaos) : periods * chaos->climate->period_us);
@@ -177,36 +227,88 @@ static void run_a_while(struct chaos *chaos) {
         continue;
 }
 
+/* One host is left in good health. Once it has cleared up, it must keep up. */
+static void calm_down(struct chaos *chaos) {
+    struct world *world = chaos->world;
+    choose_host(chaos);
+    struct host *survivor = chaos->host;
+    EACH_HOST(chaos) {
+        mend(chaos);
+        if (chaos->host != survivor || survivor->is_stopping)
+            host_crash(chaos->host);
+    }
+    if (!survivor->scheduler)
+        host_start(survivor);
+    host_step_clock(survivor, MAX(0, -survivor->skew_us));
+    world->is_calm = true;
+    world->latency_us = MIN(world->latency_us, 2 * MILLISECOND_US);
+    world_run(world, 12 * LEASE_US + 20 * chaos->climate->period_us);
+    audit_caught_up(survivor);
+    world->audit.forbids_misses = true;
+    world_run(world, 10 * chaos->climate->period_us);
+    audit_caught_up(survivor);
+    world->audit.forbids_misses = false;
+}
+
+static bool is_busy(const struct world *world) {
+    bool is_busy = world->arbiter.row_count > 0;
+    for (const struct host *host = world->hosts; host < world->hosts + world->host_count; host++)
+        is_busy |= host->checker.run_count > 0 || host->ledger.stored.run_count > 0 ||
+                   host->link.claim_count > 0;
+    return is_busy;
+}
+
 /* Removing a job makes the checker look at all that it owed. */
 static void wind_up(struct chaos *chaos) {
     struct world *world = chaos->world;
-    mend(chaos);
-    host_crash(chaos->host);
-    for (size_t job = 0; job < JOBS_MAX; job++)
-        world->is_faulty[job] = false;
-    host_start(chaos->host);
-    for (size_t job = 0; job < JOBS_MAX; job++)
-        world_write_job(world, job, &(struct job_spec){ 0 });
-    host_reload(chaos->host);
-    while (world_turn(world, world->now.steady_us + 365 * DAY_US))
+    EACH_HOST(chaos) {
+        mend(chaos);
+        if (!is_cluster(chaos))
+            host_crash(chaos->host);
+        memset(chaos->host->is_faulty, 0, sizeof chaos->host->is_faulty);
+        if (!chaos->host->scheduler)
+            host_start(chaos->host);
+        for (size_t job = 0; job < JOBS_MAX; job++)
+            host_write_job(chaos->host, job, &(struct job_spec){ 0 });
+        host_reload(chaos->host);
+    }
+    for (int64_t until_us = world->now.steady_us + 365 * DAY_US;
+         is_busy(world) && world_turn(world, until_us);)
         continue;
-    if (world->checker.run_count > 0 || world->ledger.stored.run_count > 0)
-        checker_fail(&world->checker, 0, "a run of some job is stuck at the end");
+    if (is_busy(world))
+        world_fail(world, "a run of some job is stuck at the end");
+    audit_finished(world);
+}
+
+static void make_up_world(struct chaos *chaos) {
+    static const int64_t latencies_us[] = { 0, 2 * MILLISECOND_US, 50 * MILLISECOND_US };
+    struct world *world = chaos->world;
+    world->latency_us = PICK(world, latencies_us);
+    world->work_us = chaos->climate->period_us / (1 + world_random(world, 8));
+    world->now.wall_us += world_random(world, 365 * DAY_US);
+    for (size_t job = 0; job < JOBS_MAX; job++) {
+        chaos->specs[job].shared = is_cluster(chaos) && job < SHARED_JOBS;
+        chaos->specs[job].jitter_us = world_one_in(world, 3) ? some_time_us(chaos) / 8 : 0;
+        edit_job(chaos, job);
+    }
+    if (!is_cluster(chaos))
+        return;
+    EACH_HOST(chaos) {
+        roll_out(chaos);
+        chaos->host->max_running = PICK(world, limits);
+        chaos->host->skew_us = some_time_us(chaos) * (world_random(world, 3) - 1);
+    }
 }
 
 void chaos_run(struct world *world, const struct climate *climate) {
-    static const int64_t latencies_us[] = { 0, 2 * MILLISECOND_US, 50 * MILLISECOND_US };
-    struct chaos chaos = { .world = world, .host = &world->host, .climate = climate };
-    world->latency_us = PICK(world, latencies_us);
-    world->work_us = climate->period_us / (1 + world_random(world, 8));
-    world->now.wall_us += world_random(world, 365 * DAY_US);
-    for (size_t job = 0; job < JOBS_MAX; job++) {
-        chaos.specs[job].jitter_us = world_one_in(world, 3) ? some_time_us(&chaos) / 8 : 0;
-        edit_job(&chaos, job);
-    }
-    while (world->now.steady_us < climate->span_us && world->checker.fault[0] == '\0') {
+    struct chaos chaos = { .world = world, .host = world->hosts, .climate = climate };
+    make_up_world(&chaos);
+    while (world->now.steady_us < climate->span_us && world->fault[0] == '\0') {
+        choose_host(&chaos);
         run_a_while(&chaos);
         cause_mishap(&chaos);
     }
+    if (is_cluster(&chaos))
+        calm_down(&chaos);
     wind_up(&chaos);
 }

@@ -1,4 +1,4 @@
-/* Holds a simulated world to the guarantees. It hears what the operator did, what was written and
+/* Holds a host's own jobs to the guarantees. It hears what the operator did, what was written and
  * what really ran; it never sees a cursor, and shares no code with the scheduler. */
 #pragma once
 
@@ -17,6 +17,10 @@ struct debt {
     bool starts_anew, start_is_vague;
     uint64_t stretch; /* the newest result, if that is a missed stretch */
     int64_t stretch_last, stretch_count;
+};
+
+enum {
+    FAULT_SIZE = 200,
 };
 
 struct start {
@@ -76,7 +80,7 @@ struct tally {
 };
 
 struct checker {
-    char fault[200]; /* the first one found */
+    char *fault; /* the first one found, in FAULT_SIZE bytes */
     struct tally tally;
 
     int64_t earliest_us, now_us, peak_us, offset_us;
@@ -118,7 +122,9 @@ void checker_committed(struct checker *checker);
 void checker_marked(struct checker *checker, int64_t until_us);
 void checker_crashed(struct checker *checker);
 
-/* Between the checker's two files. */
+/* Between the checker's two files, and for the audit. */
+int64_t instant_after(const struct job *job, int64_t after);
+bool same_instants(const struct job *a, const struct job *b);
 void checker_fail(struct checker *checker, size_t job, const char *format, ...) PRINTF_LIKE(3, 4);
 void checker_hold(struct job **holder, struct job *job);
 void debt_pay(struct checker *checker, const struct run_record *record);

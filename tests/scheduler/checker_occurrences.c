@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-static int64_t instant_after(const struct job *job, int64_t after) {
+int64_t instant_after(const struct job *job, int64_t after) {
     int64_t next = NEVER;
     (void) schedule_next(job->schedule, job->options->zone, after, &next);
     return next;
@@ -153,7 +153,7 @@ static void check_paid(struct checker *checker, size_t number) {
     job->missed_hastily = false;
 }
 
-static bool same_instants(const struct job *a, const struct job *b) {
+bool same_instants(const struct job *a, const struct job *b) {
     return a && b && strcmp(schedule_text(a->schedule), schedule_text(b->schedule)) == 0 &&
            (schedule_kind(a->schedule) != SCHEDULE_CRON ||
             strcmp(zone_name(a->options->zone), zone_name(b->options->zone)) == 0);

@@ -18,8 +18,8 @@ void checker_fail(struct checker *checker, size_t job, const char *format, ...) 
     va_start(arguments, format);
     CLEANUP(freep) char *text = xvasprintf(format, arguments);
     va_end(arguments);
-    snprintf(checker->fault, sizeof checker->fault, "at %s, job %s: %s",
-             time_format_us(checker->now_us).text, job_name(job), text);
+    snprintf(checker->fault, FAULT_SIZE, "at %s, job %s: %s", time_format_us(checker->now_us).text,
+             job_name(job), text);
 }
 
 static void require(struct checker *checker, const struct watched_run *run, bool holds,

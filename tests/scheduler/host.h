@@ -1,7 +1,9 @@
 /* A simulated daemon and its machine. It drives the real scheduler as the engine does. */
 #pragma once
 
+#include "scheduler/checker.h"
 #include "scheduler/ledger.h"
+#include "scheduler/link.h"
 #include "scheduler/machine.h"
 
 struct claim {
@@ -14,10 +16,20 @@ struct claim {
 struct host {
     struct world *world;
     uint64_t boot;
+    int64_t skew_us; /* how far its clock is ahead */
+    enum reach reach;
+    struct job *files[JOBS_MAX]; /* job "a" is the first; NULL where there is none */
+    bool is_faulty[JOBS_MAX];
+    uint32_t max_running;
     struct machine machine;
+    struct ledger ledger;
+    struct checker checker;
+    int64_t crashed_us;
 
     struct scheduler *scheduler; /* NULL while the daemon is down */
     struct job *jobs[JOBS_MAX];
+    uint64_t last_restored; /* no later run is older than the program */
+    struct link link;
     struct batch batch;
     bool has_writes;
     struct claim *claims;
@@ -30,11 +42,17 @@ struct host {
 };
 
 void host_free(struct host *host);
+size_t host_number(const struct host *host);
+struct moment host_now(const struct host *host);
+/* The same, for the scheduler. */
+struct moment host_read_clock(struct host *host);
 
 int64_t host_next_turn(const struct host *host);
 /* Does one thing, so that a crash can come between any two. */
 void host_turn(struct host *host);
-void host_wake(struct host *host);
+/* A forward step is also what a suspend looks like. */
+void host_step_clock(struct host *host, int64_t by_us);
+void host_freeze(struct host *host, int64_t span_us);
 
 void host_start(struct host *host);
 void host_crash(struct host *host);

@@ -9,6 +9,8 @@
 #include <sys/param.h>
 
 static struct child_exit exit_by_chance(struct world *world) {
+    if (world->is_calm)
+        return (struct child_exit){ .duration_us = MILLISECOND_US };
     int64_t longest_us = world->work_us * (world_one_in(world, 8) ? 8 : 1);
     struct child_exit exit = { .duration_us = 1 + world_random(world, longest_us) };
     if (world_one_in(world, 8))
@@ -42,6 +44,11 @@ void machine_spawn(struct machine *machine, struct world *world, const struct ac
         .started_us = world->now.steady_us,
         .ends_us = world->now.steady_us + exit.duration_us,
         .exit = exit,
+        .is_tended = true,
+        .job = job_number(action->name),
+        .step = action->run->steps_done,
+        .fence = action->run->fence,
+        .lock = lock_letter(action->job->options->lock),
     };
 }
 

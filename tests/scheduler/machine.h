@@ -10,6 +10,11 @@ struct simulated_child {
     int64_t started_us, ends_us; /* steady time */
     struct child_exit exit;
     bool is_orphan;
+    bool is_tended; /* its daemon has been neither dead nor frozen */
+    size_t job;
+    uint32_t step;
+    int64_t fence;
+    char lock;
 };
 
 struct machine {

@@ -5,6 +5,7 @@
 
 enum {
     JOBS_MAX = 5,
+    HOSTS_MAX = 3,
 };
 
 static inline const char *job_name(size_t job) {
@@ -14,6 +15,10 @@ static inline const char *job_name(size_t job) {
 
 static inline size_t job_number(const char *name) {
     return (size_t) (name[0] - 'a');
+}
+
+static inline char lock_letter(const char *lock) {
+    return (char) (lock ? lock[0] : 0);
 }
 
 static inline sd_id128_t run_id(uint64_t number) {

@@ -51,7 +51,8 @@ static struct scheduler *start_crowd(struct audience *audience, enum catch_up_mo
 
     struct scheduler *scheduler = scheduler_new(&(struct scheduler_setup){
         hear, next_id, audience, .boot = 1, .on_request_only = on_request_only });
-    scheduler_adopt(scheduler, &(struct job_list){ jobs, JOBS, true, "node", JOBS }, at(second));
+    scheduler_adopt(scheduler, &(struct job_list){ jobs, JOBS, true, "node", JOBS, false },
+                    at(second));
     struct job_state stored = audience->state;
     for (int i = 0; i < JOBS; i++) {
         if (stored.cursor > 0)

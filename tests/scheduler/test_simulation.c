@@ -1,4 +1,5 @@
-/* The real scheduler through a thousand years of mishaps. SIMULATION_SEED=N tries other worlds. */
+/* The real scheduler through a thousand years of mishaps, alone and in a cluster.
+ * SIMULATION_SEED=N tries other worlds. */
 #include "scheduler/chaos.h"
 #include "support/suite.h"
 
@@ -17,43 +18,60 @@ static const char *const hourly[] = { "@hourly",         "*/30 * * * *",
                                       "@manual",         NULL };
 static const char *const rapid[] = { "* * * * * *", "@every 1s", "*/2 * * * * *",
                                      "@every 7s",   "@reboot",   NULL };
+static const char *const shared[] = {
+    "*/10 * * * * *", "@every 7s", "@every 15s", "0,5,30 * * * * *", "* * * * *", "@manual", NULL
+};
 
 enum {
     YEARS,
     MONTHS,
-    MINUTES
+    MINUTES,
+    CLUSTER,
+    SLOW_CLUSTER,
+    BUSY_CLUSTER,
 };
 
 static const struct {
     struct climate climate;
     uint64_t worlds;
 } epochs[] = {
-    [YEARS] = { { daily, DAY_US, 10 * YEAR_US, 200 }, 100 },
-    [MONTHS] = { { hourly, HOUR_US, 120 * DAY_US, 60 }, 40 },
-    [MINUTES] = { { rapid, SECOND_US, 15 * MINUTE_US, 40 }, 150 },
+    [YEARS] = { { daily, DAY_US, 10 * YEAR_US, 200, 1 }, 100 },
+    [MONTHS] = { { hourly, HOUR_US, 120 * DAY_US, 60, 1 }, 40 },
+    [MINUTES] = { { rapid, SECOND_US, 15 * MINUTE_US, 40, 1 }, 150 },
+    [CLUSTER] = { { shared, 10 * SECOND_US, 30 * MINUTE_US, 100, HOSTS_MAX }, 50 },
+    [SLOW_CLUSTER] = { { shared, MINUTE_US, HOUR_US, 200, HOSTS_MAX }, 20 },
+    [BUSY_CLUSTER] = { { rapid, 2 * SECOND_US, 10 * MINUTE_US, 150, HOSTS_MAX }, 30 },
 };
 
-static void add_up(struct tally *sum, const struct tally *part) {
-    for (size_t i = 0; i < sizeof *sum / sizeof(uint64_t); i++)
+/* A tally is all counters. */
+static void add_up(void *sum, const void *part, size_t size) {
+    for (size_t i = 0; i < size / sizeof(uint64_t); i++)
         ((uint64_t *) sum)[i] += ((const uint64_t *) part)[i];
 }
 
+/* A world in which little happens would prove little. */
+static void check_tally(const void *sum, size_t size) {
+    for (size_t i = 0; i < size / sizeof(uint64_t); i++)
+        ck_assert_msg(((const uint64_t *) sum)[i] > 0, "counter %zu of the tally is 0", i);
+}
+
 START_TEST(guarantees_hold) {
+    const struct climate *climate = &epochs[_i].climate;
     const char *chosen = getenv("SIMULATION_SEED");
     uint64_t first = chosen ? strtoull(chosen, NULL, 10) : 1;
-    struct tally sum = { 0 };
+    struct tally sum = { .results[RESULT_NONE] = 1 };
+    struct audit_tally shared_sum = { 0 };
     for (uint64_t seed = first; seed < first + epochs[_i].worlds; seed++) {
-        CLEANUP(world_freep) struct world *world = world_new(seed);
-        chaos_run(world, &epochs[_i].climate);
-        ck_assert_msg(world->checker.fault[0] == '\0', "seed %" PRIu64 ": %s", seed,
-                      world->checker.fault);
-        add_up(&sum, &world->checker.tally);
+        CLEANUP(world_freep) struct world *world = world_new(seed, climate->hosts);
+        chaos_run(world, climate);
+        ck_assert_msg(world->fault[0] == '\0', "seed %" PRIu64 ": %s", seed, world->fault);
+        add_up(&sum, &world->hosts[0].checker.tally, sizeof sum);
+        add_up(&shared_sum, &world->audit.tally, sizeof shared_sum);
     }
-
-    /* A world in which little happens would prove little. */
-    sum.results[RESULT_NONE] = 1;
-    for (size_t i = 0; i < sizeof sum / sizeof(uint64_t); i++)
-        ck_assert_msg(((uint64_t *) &sum)[i] > 0, "counter %zu of the tally is 0", i);
+    if (climate->hosts == 1)
+        check_tally(&sum, sizeof sum);
+    else
+        check_tally(&shared_sum, sizeof shared_sum);
 }
 END_TEST
 
@@ -72,15 +90,25 @@ static const struct {
     { SABOTAGE_REPEAT_HOOK, "hook twice" },
     { SABOTAGE_EXTRA_SEAT, "max_running" },
     { SABOTAGE_HIDE_SURVIVOR, "starts twice" },
+    { SABOTAGE_IGNORE_CURSOR, "decided twice" },
+    { SABOTAGE_IGNORE_FENCE, "recorded with a stale fence" },
+    { SABOTAGE_IGNORE_LOCK, "its lock is held" },
+    { SABOTAGE_IGNORE_RUNS, "overlaps" },
+    { SABOTAGE_GRANT_FUTURE, "starts early" },
+    { SABOTAGE_FORGET_ANSWERS, "never reported" },
+    { SABOTAGE_JOIN_ANEW, "vanished" },
+    { SABOTAGE_KEEP_LEASE, "overlaps" },
+    { SABOTAGE_REPORT_UNCONFIRMED, "reported with a stale fence" },
 };
 
 START_TEST(checker_catches_sabotage) {
-    bool is_caught = false;
+    bool is_shared = sabotages[_i].sabotage >= SABOTAGE_IGNORE_CURSOR, is_caught = false;
+    const struct climate *climate = &epochs[is_shared ? SLOW_CLUSTER : MINUTES].climate;
     for (uint64_t seed = 1; seed <= 30 && !is_caught; seed++) {
-        CLEANUP(world_freep) struct world *world = world_new(seed);
+        CLEANUP(world_freep) struct world *world = world_new(seed, climate->hosts);
         world->sabotage = sabotages[_i].sabotage;
-        chaos_run(world, &epochs[MINUTES].climate);
-        is_caught = strstr(world->checker.fault, sabotages[_i].fault);
+        chaos_run(world, climate);
+        is_caught = strstr(world->fault, sabotages[_i].fault);
     }
     ck_assert_msg(is_caught, "the checker never said \"%s\"", sabotages[_i].fault);
 }

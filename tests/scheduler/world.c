@@ -2,25 +2,45 @@
 
 #include "base/words.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
-struct world *world_new(uint64_t seed) {
+enum {
+    TURNS_AN_INSTANT_MAX = 100000,
+};
+
+struct world *world_new(uint64_t seed, size_t host_count) {
     struct world *world = xcalloc(1, sizeof *world);
     world->random = seed;
     world->now.wall_us = ORIGIN * SECOND_US;
-    world->max_running = 1000;
-    world->host = (struct host){ .world = world, .boot = 1, .commit_us = NEVER };
-    world->checker.earliest_us = EARLIEST_US;
+    world->host_count = host_count;
+    for (size_t i = 0; i < host_count; i++)
+        world->hosts[i] = (struct host){
+            .world = world,
+            .boot = 1,
+            .max_running = 1000,
+            .checker = { .fault = world->fault, .earliest_us = EARLIEST_US },
+        };
     return world;
 }
 
 void world_free(struct world *world) {
-    host_free(&world->host);
-    ledger_free(&world->ledger);
-    checker_free(&world->checker);
-    for (size_t job = 0; job < JOBS_MAX; job++)
-        job_unref(world->files[job]);
+    for (size_t i = 0; i < world->host_count; i++)
+        host_free(&world->hosts[i]);
+    network_free(&world->network);
+    arbiter_free(&world->arbiter);
+    audit_free(&world->audit);
     free(world);
+}
+
+void world_fail(struct world *world, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    CLEANUP(freep) char *text = xvasprintf(format, arguments);
+    va_end(arguments);
+    if (world->fault[0] == '\0')
+        (void) snprintf(world->fault, sizeof world->fault, "at %s, %s",
+                        time_format_us(world->now.wall_us).text, text);
 }
 
 int64_t world_random(struct world *world, int64_t bound) {
@@ -30,6 +50,10 @@ int64_t world_random(struct world *world, int64_t bound) {
 
 bool world_one_in(struct world *world, int64_t count) {
     return world_random(world, count * 1024) < 1024; /* the lowest bits are not very random */
+}
+
+bool world_sabotages(struct world *world, enum sabotage sabotage) {
+    return world->sabotage == sabotage && world_one_in(world, 3);
 }
 
 static char *text_if(bool condition, const char *text) {
@@ -46,6 +70,7 @@ struct job *job_from_spec(const char *name, const struct job_spec *spec) {
         words_split(spec->steps ? spec->steps : "1s", &steps) < 0)
         abort();
     options->enabled = !spec->disabled;
+    options->scope = spec->shared ? SCOPE_CLUSTER : SCOPE_HOST;
     options->overlap = spec->overlap;
     options->lock = text_if(spec->lock, spec->lock);
     options->jitter_us = spec->jitter_us;
@@ -65,9 +90,9 @@ struct job *job_from_spec(const char *name, const struct job_spec *spec) {
     return job_new(name, schedule, options, &steps);
 }
 
-void world_write_job(struct world *world, size_t job, const struct job_spec *spec) {
-    job_unref(world->files[job]);
-    world->files[job] = spec->schedule ? job_from_spec(job_name(job), spec) : NULL;
+void host_write_job(struct host *host, size_t job, const struct job_spec *spec) {
+    job_unref(host->files[job]);
+    host->files[job] = spec->schedule ? job_from_spec(job_name(job), spec) : NULL;
 }
 
 static void pass_time(struct world *world, int64_t until_us) {
@@ -75,25 +100,34 @@ static void pass_time(struct world *world, int64_t until_us) {
         return;
     world->now.wall_us += until_us - world->now.steady_us;
     world->now.steady_us = until_us;
+    world->turns_this_instant = 0;
 }
 
 bool world_turn(struct world *world, int64_t until_us) {
-    int64_t next_us = host_next_turn(&world->host);
-    if (next_us > until_us || world->checker.fault[0] != '\0') {
+    struct host *first = NULL;
+    int64_t next_us = network_next_turn(&world->network);
+    for (size_t i = 0; i < world->host_count; i++) {
+        int64_t turn_us = host_next_turn(&world->hosts[i]);
+        if (turn_us < next_us) {
+            first = &world->hosts[i];
+            next_us = turn_us;
+        }
+    }
+    if (++world->turns_this_instant > TURNS_AN_INSTANT_MAX)
+        world_fail(world, "a host spins");
+    if (next_us > until_us || world->fault[0] != '\0') {
         pass_time(world, until_us);
         return false;
     }
     pass_time(world, next_us);
-    host_turn(&world->host);
+    if (first)
+        host_turn(first);
+    else
+        network_turn(world);
     return true;
 }
 
 void world_run(struct world *world, int64_t span_us) {
     for (int64_t until_us = world->now.steady_us + span_us; world_turn(world, until_us);)
         continue;
-}
-
-void world_step_clock(struct world *world, int64_t by_us) {
-    world->now.wall_us += by_us;
-    host_wake(&world->host);
 }

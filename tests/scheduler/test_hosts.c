@@ -1,0 +1,82 @@
+/* Jobs that hosts share, on the simulated clock. Where nothing else decides, A's claim comes first.
+ */
+#include "scheduler/scenario.h"
+#include "support/suite.h"
+
+#define TEN .schedule = "@every 10s", .shared = true
+#define MINUTE .schedule = "@every 1m", .shared = true
+#define MANUAL .schedule = "@manual", .shared = true
+
+static const struct scenario scenarios[] = {
+    { "one host runs each occurrence, and another goes on without it", .hosts = 2,
+      .jobs = { { TEN } }, .script = "15 A crash; 25 end",
+      .story = "10 A a@10; 11 A a@10 success; 20 B a@20; 21 B a@20 success" },
+    { "overlap = skip makes one stretch for all hosts", .hosts = 3,
+      .jobs = { { TEN, .steps = "35s" } }, .script = "49 end",
+      .story = "10 A a@10; 20 A a@20..20 overlap 1; 45 A a@10 success" },
+    { "overlap = replace stops a run on another host", .hosts = 2,
+      .jobs = { { MANUAL, .steps = "1m", .overlap = OVERLAP_REPLACE } },
+      .script = "1 A run a; 5.5 B run a; 20 end",
+      .story = "1 A a@1 manual; 7 A a@1 killed; 7 B a@5 manual" },
+    { "a lock holds across hosts", .hosts = 2,
+      .jobs = { { MANUAL, .steps = "5s", .lock = "x" }, { MANUAL, .lock = "x" } },
+      .script = "1 A run a; 2.1 B run b; 20 end",
+      .story = "1 A a@1 manual; 6 A a@1 success; 6.1 B b@2 manual; 7.1 B b@2 success" },
+    { "a host that misses the reply learns that it won", .hosts = 2, .jobs = { { MINUTE } },
+      .script = "59.5 A deafen; 61 A mend; 90 end", .story = "67.53 A a@60; 68.53 A a@60 success" },
+    { "a host that is cut off stops its run before another resumes it", .hosts = 2,
+      .jobs = { { MANUAL, .steps = "1s 50s", .resumes = true } },
+      .script = "1 A run a; 5 A cut; 60 A mend; 99 end",
+      .story = "1 A a@1 manual; 2 A a@1 manual .2; 36 B a@1 retrying; 36 B a@1 manual #2 .2; 86 B "
+               "a@1 success" },
+    { "the result of a frozen host is not reported", .hosts = 2,
+      .jobs = { { MANUAL, .steps = "9s", .has_hooks = true } },
+      .script = "1 A run a; 5 A freeze 60; 99 end",
+      .story = "1 A a@1 manual; 36 B a@1 interrupted; 36 B a@1 on_failure" },
+    { "without the database, host jobs go on and cluster jobs follow catch_up", .hosts = 2,
+      .jobs = { { TEN, .catch_up = CATCH_UP_LATEST }, { .schedule = "@every 20s" } },
+      .script = "1 B crash; 5 A cut; 35 A mend; 49 end",
+      .story = "20 A b@20; 21 A b@20 success; 36.75 A a@10..20 cluster 2; 36.75 A a@30 catch_up; "
+               "37.75 A a@30 success; 40 A b@40; 40 A a@40; 41 A b@40 success; 41 A a@40 success" },
+    { "a pause is the cluster's", .hosts = 2, .jobs = { { TEN } },
+      .script = "5 B pause a; 25 A resume a; 35 end", .story = "30 A a@30; 31 A a@30 success" },
+    { "a clock that steps ahead starts nothing early, and does not spin", .hosts = 2,
+      .jobs = { { TEN } }, .script = "1 B crash; 2.5 A step 8; 15 end",
+      .story = "10 A a@10; 11 A a@10 success" },
+    { "a run between steps holds no seat once the lease is gone", .hosts = 2, .max_running = 1,
+      .jobs = { { MANUAL, .steps = "2s 2s" }, { .schedule = "@manual" } },
+      .script = "1 A run a; 2.5 A cut; 5 A run b; 29 end",
+      .story = "1 A a@1 manual; 22 A b@5 manual; 23 A b@5 success" },
+    { "nor does one that is asked for then", .hosts = 2, .max_running = 1,
+      .jobs = { { MANUAL }, { .schedule = "@manual" } },
+      .script = "1 A cut; 25 A run a; 25 A run b; 40 end",
+      .story = "25 A b@25 manual; 26 A b@25 success" },
+    { "the mark of a full disk costs a cluster job nothing", .hosts = 2,
+      .jobs = { { TEN, .catch_up = CATCH_UP_ALL }, { .schedule = "@manual" } },
+      .script = "1 B crash; 5 A cut; 5 A fill; 21 A run b; 23 A crash; 24 A clean; 24 A mend; 25 A "
+                "start; 29 end",
+      .story = "21 A b@21 manual; 22 A b@21 success; 25 A a@10 catch_up; 26 A a@10 success; 26 A "
+               "a@20 catch_up; 27 A a@20 success" },
+    { "a stored run that another host has finished is no overlap", .hosts = 2,
+      .jobs = { { MINUTE, .steps = "1s:10", .retries = 1, .catch_up = CATCH_UP_LATEST } },
+      .script = "62 A crash; 110 B crash; 125 A start; 125.5 end",
+      .story = "60 A a@60; 61 A a@60 retrying; 93 B a@60 #2; 94 B a@60 success; 125 A a@120" },
+    { "a retry that is taken over does not wait for a clock that was ahead", .hosts = 2,
+      .jobs = { { MANUAL, .steps = "1s:10", .retries = 1 } },
+      .script = "0.5 A step 3600; 2 A run a; 5 A crash; 99 end",
+      .story =
+          "2 A a@3602 manual; 3 A a@3602 retrying; 46 B a@3602 manual #2; 47 B a@3602 success" },
+};
+
+START_TEST(scenario) {
+    scenario_check(&scenarios[_i]);
+}
+END_TEST
+
+Suite *test_suite(void) {
+    Suite *suite = suite_create("hosts");
+    TCase *tcase = tcase_create("hosts");
+    ADD_TABLE_TEST(tcase, scenario, scenarios);
+    suite_add_tcase(suite, tcase);
+    return suite;
+}
