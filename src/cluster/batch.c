@@ -58,6 +58,13 @@ struct writes writes_take_perishable(struct writes *queue) {
     return taken;
 }
 
+bool writes_only_join(const struct writes *writes) {
+    for (size_t i = 0; i < writes->count; i++)
+        if (writes->items[i].kind != WRITE_JOIN)
+            return false;
+    return true;
+}
+
 json_t *writes_to_json(const struct writes *batch, bool with_perishable) {
     json_t *array = json_array();
     for (size_t i = 0; i < batch->count; i++) {

@@ -36,6 +36,7 @@ void writes_add(struct writes *writes, struct write write);
 struct writes writes_take_batch(struct writes *queue, uint32_t spread);
 /* Takes the perishable ones. */
 struct writes writes_take_perishable(struct writes *queue);
+bool writes_only_join(const struct writes *writes);
 /* Each has its place as "n". */
 json_t *writes_to_json(const struct writes *batch, bool with_perishable);
 /* Also fit for CLEANUP. */

@@ -27,8 +27,10 @@ END $$;
 -- The last 20 bad runs always stay. The piece is bounded, and larger than what comes in between.
 CREATE OR REPLACE FUNCTION hbcron_prune(job_name text, keep bigint) RETURNS void LANGUAGE sql AS $$
     WITH old AS (
-        SELECT id FROM hbcron_runs WHERE job = job_name
-        ORDER BY latest DESC, fence DESC OFFSET keep LIMIT 256
+        SELECT id FROM hbcron_runs WHERE job = job_name AND (latest, fence) <= (
+            SELECT latest, fence FROM hbcron_runs WHERE job = job_name
+            ORDER BY latest DESC, fence DESC OFFSET keep LIMIT 1)
+        ORDER BY latest, fence LIMIT 256
     ), bad AS (
         SELECT id FROM hbcron_runs WHERE job = job_name AND result <> 'success'
         ORDER BY latest DESC, fence DESC LIMIT 20
@@ -46,7 +48,8 @@ DECLARE
     results bigint;
 BEGIN
     INSERT INTO hbcron_runs
-    VALUES ((w->>'id')::uuid, w->>'job', (w->'latest')::bigint, fence, w->>'result', run);
+    VALUES ((w->>'id')::uuid, w->>'job', (w->'latest')::bigint, fence, w->>'result', run)
+    ON CONFLICT DO NOTHING; -- an error would come again with each repetition of the exchange
     UPDATE hbcron_jobs SET
         recent = ((run->'result')::integer || recent)[1:20],
         result_count = result_count + 1,
@@ -121,9 +124,15 @@ BEGIN
     ELSE
         INSERT INTO hbcron_jobs AS j (name, cursor, fingerprint) VALUES (w->>'job', 0, 0)
         ON CONFLICT (name) DO UPDATE SET cursor = j.cursor;
+        -- From a host that was away for so long that its last answers are gone.
+        IF EXISTS (SELECT FROM hbcron_unfinished WHERE id = (w->>'id')::uuid)
+            OR EXISTS (SELECT FROM hbcron_runs WHERE id = (w->>'id')::uuid) THEN
+            RETURN '{"verdict": "lost"}';
+        END IF;
     END IF;
 
-    IF (SELECT count(*) FROM hbcron_unfinished WHERE job = w->>'job') > (w->'most_runs')::bigint THEN
+    IF EXISTS (SELECT FROM hbcron_unfinished WHERE job = w->>'job'
+               OFFSET (w->'most_runs')::bigint) THEN
         RETURN '{"verdict": "busy"}';
     END IF;
     IF (w->'replaces')::boolean THEN
@@ -187,7 +196,8 @@ BEGIN
     END IF;
     UPDATE hbcron_unfinished SET
         fence = fresh, holder = host, is_active = active, record = w->'record',
-        lock = CASE WHEN active THEN w->>'lock' END, wanted_us = NULL
+        wanted_us = NULL,
+        lock = CASE WHEN NOT active THEN NULL WHEN run.is_active THEN run.lock ELSE w->>'lock' END
     WHERE id = run.id;
     RETURN jsonb_build_object('verdict', 'won', 'fence', fresh, 'holds', run.id);
 END $$;

@@ -10,6 +10,7 @@
 #include "cluster/packing.h"
 #include "cluster/worker.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -33,7 +34,8 @@ struct cluster {
     struct writes queue, batch;
     uint64_t write_count;
     int64_t serial;
-    bool is_unanswered; /* `batch` has been sent under `serial` */
+    bool is_unanswered;    /* `batch` has been sent under `serial`, */
+    bool may_have_arrived; /* and a try that failed got as far as the wire */
     int64_t sent_us, sent_wall_us;
     int64_t poll_us, retry_us, backoff_us;
     bool is_failing, is_leaving;
@@ -53,22 +55,12 @@ static void add_write(struct cluster *cluster, const char *job, struct write wri
 
 void cluster_claim(struct cluster *cluster, const struct run_record *run,
                    const struct claim_terms *terms, uint64_t fingerprint, uint32_t keep_runs) {
-    json_t *fields = json_pack("{so sI sI sI sI sb sb sb sb}", "record", record_pack(run), "latest",
-                               (json_int_t) MAX(run->scheduled, run->last_missed), "fingerprint",
-                               (json_int_t) fingerprint, "keep", (json_int_t) keep_runs,
-                               "most_runs", (json_int_t) terms->most_runs, "is_active",
-                               run->phase == PHASE_ACTIVE, "moves_cursor", terms->moves_cursor,
-                               "replaces", terms->replaces, "needs_turn", terms->needs_turn);
-    json_put_text(fields, "lock", terms->lock);
-    json_put_text(fields, "result",
-                  run->phase == PHASE_FINISHED ? result_names[run->result] : NULL);
-    json_put_text(fields, "reason", reason_names[run->reason]);
     bool is_new = run->fence == 0;
     add_write(cluster, run->job,
               (struct write){ .kind = is_new ? WRITE_BEGIN : WRITE_CONTINUE,
                               .run_id = run->id,
                               .is_perishable = is_new && run->trigger != TRIGGER_START,
-                              .fields = fields });
+                              .fields = claim_pack(run, terms, fingerprint, keep_runs) });
 }
 
 void cluster_join(struct cluster *cluster, const char *job, uint64_t fingerprint, int64_t since) {
@@ -81,18 +73,9 @@ void cluster_retire(struct cluster *cluster, const char *job) {
     add_write(cluster, job, (struct write){ .kind = WRITE_RETIRE, .fields = json_object() });
 }
 
-/* `said` is NULL for a write that the database never applied. */
 static void deliver(const struct cluster *cluster, const struct write *write, const json_t *said) {
-    static const char *const verdicts[] = { "won", "lost", "busy" };
     const struct cluster_callbacks *to = &cluster->callbacks;
-    const char *word = json_get_text(said, "verdict");
-    int verdict = word ? text_lookup(word, verdicts, COUNT_OF(verdicts)) : -1;
-    struct claim_answer answer = {
-        .run_id = write->run_id,
-        .verdict = verdict < 0 ? VERDICT_UNAVAILABLE : (enum verdict) verdict,
-        .fence = json_get_integer(said, "fence"),
-        .cursor = json_get_integer(said, "cursor"),
-    };
+    struct claim_answer answer = answer_unpack(said, write->run_id);
     struct run_record record;
     if (write->kind == WRITE_BEGIN || write->kind == WRITE_CONTINUE) {
         to->on_answer(to->context, &answer);
@@ -101,6 +84,9 @@ static void deliver(const struct cluster *cluster, const struct write *write, co
     } else if (record_unpack(json_object_get(said, "record"), &record)) {
         record.fence = answer.fence;
         to->on_orphan(to->context, &record);
+    } else if (write->kind == WRITE_ADOPT && answer.verdict == VERDICT_WON) {
+        log_say(LEVEL_ERROR, "cluster.failed", write->job, "the record of run %s is damaged",
+                SD_ID128_TO_UUID_STRING(write->run_id));
     }
 }
 
@@ -116,11 +102,6 @@ static void deliver_all(const struct cluster *cluster, const struct writes *writ
         deliver(cluster, &writes->items[i], by_place[i]);
 }
 
-static bool id_in(const json_t *object, sd_id128_t *ret) {
-    const char *text = json_get_text(object, "id");
-    return text && sd_id128_from_string(text, ret) >= 0;
-}
-
 static void take_news(struct cluster *cluster, const json_t *reply) {
     const struct cluster_callbacks *to = &cluster->callbacks;
     size_t i;
@@ -128,7 +109,7 @@ static void take_news(struct cluster *cluster, const json_t *reply) {
     sd_id128_t id;
     json_array_foreach(json_object_get(reply, "stops"), i, item) {
         const char *why = json_get_text(item, "why");
-        if (id_in(item, &id) && why)
+        if (id_unpack(item, &id) && why)
             to->on_stop(to->context, id,
                         strcmp(why, "replaced") == 0 ? STOP_REPLACED : STOP_REQUESTED);
     }
@@ -136,7 +117,7 @@ static void take_news(struct cluster *cluster, const json_t *reply) {
         const char *job = json_get_text(item, "job");
         bool is_forsaken =
             json_get_integer(item, "age_us") / FORSAKEN_LEASES > cluster->lease.length_us;
-        if (id_in(item, &id) && job && !cluster->is_leaving &&
+        if (id_unpack(item, &id) && job && !cluster->is_leaving &&
             to->wants_orphan(to->context, id, job, is_forsaken))
             add_write(cluster, job,
                       (struct write){ .kind = WRITE_ADOPT, .run_id = id, .fields = json_object() });
@@ -162,6 +143,11 @@ static int64_t measure_ahead_us(const struct cluster *cluster, const json_t *rep
     return ahead_us > CLOCK_SLACK_US ? ahead_us : 0;
 }
 
+static void drop_perishable(const struct cluster *cluster, struct writes *writes) {
+    CLEANUP(writes_free) struct writes perished = writes_take_perishable(writes);
+    deliver_all(cluster, &perished, NULL);
+}
+
 static void on_failure(struct cluster *cluster, const struct cause *cause) {
     if (!cluster->is_failing || strcmp(cause->text, cluster->error.text) != 0)
         log_say(LEVEL_ERROR, "cluster.failed", NULL, "%s; cluster jobs wait", cause->text);
@@ -173,14 +159,16 @@ static void on_failure(struct cluster *cluster, const struct cause *cause) {
     cluster->backoff_us = MIN(MAX(FIRST_BACKOFF_US, 2 * cluster->backoff_us), longest_us);
     cluster->retry_us =
         lease_clock_us() + cluster->backoff_us / 2 + random_number() % (cluster->backoff_us / 2);
-    CLEANUP(writes_free) struct writes perished = writes_take_perishable(&cluster->queue);
-    deliver_all(cluster, &perished, NULL);
+    if (!cluster->may_have_arrived)
+        drop_perishable(cluster, &cluster->batch);
+    drop_perishable(cluster, &cluster->queue);
 }
 
-static void on_reply(void *context, json_t *reply, const struct cause *cause) {
+static void on_reply(void *context, int error, const json_t *reply, const struct cause *cause) {
     struct cluster *cluster = context;
     cluster_check_lease(cluster);
-    if (!reply) {
+    if (error < 0) {
+        cluster->may_have_arrived |= error != -ENOTCONN;
         on_failure(cluster, cause);
         return;
     }
@@ -191,7 +179,7 @@ static void on_reply(void *context, json_t *reply, const struct cause *cause) {
         cluster->lease.held_since_us = cluster->sent_us;
         log_say(LEVEL_INFO, "cluster.connected", NULL, "in the cluster, as %s", cluster->node);
     }
-    cluster->is_failing = cluster->is_unanswered = false;
+    cluster->is_failing = cluster->is_unanswered = cluster->may_have_arrived = false;
     cluster->backoff_us = cluster->retry_us = 0;
     cluster->lease.renewed_us = cluster->sent_us;
     cluster->standing.ahead_us = measure_ahead_us(cluster, reply);
@@ -247,17 +235,30 @@ const char *cluster_error(const struct cluster *cluster) {
     return cluster->is_failing ? cluster->error.text : NULL;
 }
 
-bool cluster_settle(struct cluster *cluster, int64_t until_us) {
-    while ((cluster->is_unanswered || cluster->queue.count > 0) && !cluster->is_failing &&
-           clock_steady_us() < until_us) {
-        (void) cluster_advance(cluster);
-        worker_await(cluster->worker, until_us);
-    }
+static bool is_idle(const struct cluster *cluster) {
     return !cluster->is_unanswered && cluster->queue.count == 0;
 }
 
+/* A renewal or a join may be left unanswered: the next program makes its own. */
+static bool is_settled(const struct cluster *cluster) {
+    return writes_only_join(&cluster->batch) && writes_only_join(&cluster->queue);
+}
+
+static bool exchange_until(struct cluster *cluster, bool (*is_done)(const struct cluster *),
+                           int64_t until_us) {
+    while (!is_done(cluster) && !cluster->is_failing && clock_steady_us() < until_us) {
+        (void) cluster_advance(cluster);
+        worker_await(cluster->worker, until_us);
+    }
+    return is_done(cluster);
+}
+
+bool cluster_settle(struct cluster *cluster, int64_t until_us) {
+    return exchange_until(cluster, is_settled, until_us);
+}
+
 void cluster_leave(struct cluster *cluster, int64_t until_us) {
-    if (!cluster_settle(cluster, until_us) || cluster->lease.renewed_us == 0)
+    if (!exchange_until(cluster, is_idle, until_us) || cluster->lease.renewed_us == 0)
         return;
     cluster->is_leaving = true;
     send_exchange(cluster, lease_clock_us());
@@ -265,9 +266,13 @@ void cluster_leave(struct cluster *cluster, int64_t until_us) {
 }
 
 json_t *cluster_hand_over(const struct cluster *cluster) {
-    return json_pack("{sssIsI}", "id", SD_ID128_TO_UUID_STRING(cluster->host), "serial",
-                     (json_int_t) cluster->serial, "renewed_us",
-                     (json_int_t) cluster->lease.renewed_us);
+    json_t *handed = json_object();
+    json_put_text(handed, "id", SD_ID128_TO_UUID_STRING(cluster->host));
+    json_put_integer(handed, "serial", cluster->serial);
+    json_put_integer(handed, "lease_us", cluster->lease.length_us);
+    if (cluster->standing.has_lease)
+        json_put_integer(handed, "renewed_us", cluster->lease.renewed_us);
+    return handed;
 }
 
 int cluster_new(sd_event *loop, const struct settings *settings,
@@ -280,7 +285,9 @@ int cluster_new(sd_event *loop, const struct settings *settings,
     *cluster = (struct cluster){
         .callbacks = *callbacks,
         .serial = json_get_integer(handed, "serial"),
-        .lease = { settings->cluster_lease_us, json_get_integer(handed, "renewed_us"), 0 },
+        .lease.length_us =
+            handed ? json_get_integer(handed, "lease_us") : settings->cluster_lease_us,
+        .lease.renewed_us = json_get_integer(handed, "renewed_us"),
     };
     COPY_TEXT(cluster->node, settings->node_name);
     struct worker_setup setup = {
@@ -291,7 +298,7 @@ int cluster_new(sd_event *loop, const struct settings *settings,
         .on_reply = on_reply,
         .context = cluster,
     };
-    if ((!id_in(handed, &cluster->host) && (r = sd_id128_randomize(&cluster->host)) < 0) ||
+    if ((!id_unpack(handed, &cluster->host) && (r = sd_id128_randomize(&cluster->host)) < 0) ||
         (r = worker_new(&setup, &cluster->worker)) < 0)
         return cause_set(cause, r, "cannot set the cluster up: %s", strerror(-r));
     if (cluster->lease.renewed_us > 0)

@@ -46,7 +46,7 @@ int64_t cluster_grace_us(const struct cluster *cluster);
 /* Why the last exchange failed; NULL if it did not. */
 const char *cluster_error(const struct cluster *cluster);
 
-/* Blocks until everything is answered; yields false if that has not happened by `until_us`. */
+/* Blocks until every claim is answered; yields false if that has not happened by `until_us`. */
 bool cluster_settle(struct cluster *cluster, int64_t until_us);
 /* For an upgrade, once it has settled. */
 json_t *cluster_hand_over(const struct cluster *cluster);

@@ -27,16 +27,30 @@ void database_close(UNUSED struct database *database) {
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+
+enum {
+    OLDEST_SERVER = 130000, /* the first to time each statement of a message by itself */
+    LOOK_AGAIN_MS = 100,    /* TLS may hold bytes of which poll knows nothing */
+};
 
 DEFINE_CLEANUP(PGresult *, PQclear)
+
+/* libpq would take pieces of such a password for a host, port or database, and quote them. */
+static bool has_stray_at_sign(const char *url) {
+    const char *scheme_end = strstr(url, "://"), *rest = scheme_end ? scheme_end + 3 : url;
+    const char *last = strrchr(rest, '@');
+    return last && last != rest + strcspn(rest, "@/?");
+}
 
 int database_check_url(const char *url, struct cause *cause) {
     PQconninfoOption *options = PQconninfoParse(url, NULL);
     PQconninfoFree(options);
-    return options ? 0
-                   : cause_set(cause, -EINVAL,
-                               "the cluster's URL is not one that libpq reads; are the special "
-                               "characters of its password percent-encoded?");
+    if (options && !has_stray_at_sign(url))
+        return 0;
+    return cause_set(cause, -EINVAL,
+                     "the cluster's URL is malformed; within a password, write @ / ? & and %% as "
+                     "%%40 %%2F %%3F %%26 and %%25");
 }
 
 void database_close(struct database *database) {
@@ -52,7 +66,8 @@ static int await_result(PGconn *connection, int64_t deadline_us, struct cause *c
     for (int unsent; (unsent = PQflush(connection)) != 0 || PQisBusy(connection);) {
         struct pollfd link = { PQsocket(connection), unsent > 0 ? POLLIN | POLLOUT : POLLIN, 0 };
         int64_t left_ms = (deadline_us - clock_steady_us()) / MILLISECOND_US;
-        if (unsent >= 0 && poll(&link, 1, left_ms > 0 ? (int) left_ms : 0) == 0)
+        int wait_ms = (int) MAX(0, MIN(left_ms, LOOK_AGAIN_MS));
+        if (unsent >= 0 && poll(&link, 1, wait_ms) == 0 && wait_ms == 0)
             return cause_set(cause, -ETIMEDOUT, "it did not answer in time");
         if (unsent < 0 || !PQconsumeInput(connection))
             return fail(PQerrorMessage(connection), cause);
@@ -61,15 +76,18 @@ static int await_result(PGconn *connection, int64_t deadline_us, struct cause *c
 }
 
 /* Runs the statements as one transaction, sent as one message. `*ret` gets the last value that they
- * select, and is the caller's to free in any case. */
+ * select, and is the caller's to free in any case. The server holds its locks while it sends that
+ * value, so it must give up on a client that does not take it. */
 static int transact(const struct database *database, const char *statements, char **ret,
                     struct cause *cause) {
     PGconn *connection = database->connection;
     int64_t deadline_us = clock_steady_us() + database->timeout_us;
+    int64_t timeout_ms = database->timeout_us / MILLISECOND_US;
     CLEANUP(freep)
     char *text = xasprintf("BEGIN ISOLATION LEVEL READ COMMITTED;"
-                           "SET LOCAL statement_timeout = %" PRId64 "; %s; COMMIT",
-                           database->timeout_us / MILLISECOND_US, statements);
+                           "SET LOCAL statement_timeout = %" PRId64 ";"
+                           "SET LOCAL tcp_user_timeout = %" PRId64 "; %s; COMMIT",
+                           timeout_ms, timeout_ms, statements);
     if (!PQsendQuery(connection, text))
         return fail(PQerrorMessage(connection), cause);
     for (int r; (r = await_result(connection, deadline_us, cause)) <= 0;) {
@@ -115,15 +133,22 @@ static void ignore_notice(UNUSED void *context, UNUSED const char *message) {
 }
 
 static int open_connection(struct database *database, struct cause *cause) {
+    int r = database_check_url(database->url, cause);
+    if (r < 0)
+        return r;
     CLEANUP(freep) char *seconds = xasprintf("%" PRId64, database->timeout_us / SECOND_US + 1);
-    /* The URL overrides what stands before it. */
-    const char *const keys[] = { "connect_timeout", "fallback_application_name", "dbname",
-                                 "client_encoding", NULL };
-    const char *const values[] = { seconds, "hbcron", database->url, "UTF8", NULL };
+    /* The URL overrides what stands before it. Of several hosts, a standby is passed over. */
+    const char *const keys[] = {
+        "connect_timeout", "fallback_application_name", "target_session_attrs",
+        "dbname",          "client_encoding",           NULL,
+    };
+    const char *const values[] = { seconds, "hbcron", "read-write", database->url, "UTF8", NULL };
     PGconn *connection = database->connection = must(PQconnectdbParams(keys, values, 1));
     if (PQstatus(connection) != CONNECTION_OK || PQsetnonblocking(connection, 1) < 0)
         return fail(PQerrorMessage(connection), cause);
     (void) PQsetNoticeProcessor(connection, ignore_notice, NULL);
+    if (PQserverVersion(connection) < OLDEST_SERVER)
+        return cause_set(cause, -ENOTSUP, "it is older than PostgreSQL %d", OLDEST_SERVER / 10000);
     /* In any other, one odd character in a run's detail would fail its whole exchange, for ever. */
     const char *encoding = PQparameterStatus(connection, "server_encoding");
     if (encoding && strcmp(encoding, "UTF8") != 0 && strcmp(encoding, "SQL_ASCII") != 0)
@@ -148,13 +173,9 @@ static int call(const struct database *database, const char *function, const jso
 
 int database_call(struct database *database, const char *function, const json_t *argument,
                   json_t **ret, struct cause *cause) {
-    int r = database_check_url(database->url, cause);
-    if (r < 0)
-        return r;
-    if (!database->connection)
-        r = open_connection(database, cause);
-    if (r == 0)
-        r = call(database, function, argument, ret, cause);
+    int r = !database->connection && open_connection(database, cause) < 0
+                ? -ENOTCONN
+                : call(database, function, argument, ret, cause);
     if (r == 0)
         return 0;
     database_close(database);

@@ -14,7 +14,8 @@ struct database {
 int database_check_url(const char *url, struct cause *cause);
 
 /* Calls a function of the schema in a transaction of its own, connecting and bringing the schema
- * up to date first if need be. After a failure nobody knows whether it was committed. */
+ * up to date first if need be. -ENOTCONN means that the call was never sent; after any other
+ * failure nobody knows whether it was committed. */
 int database_call(struct database *database, const char *function, const json_t *argument,
                   json_t **ret, struct cause *cause);
 void database_close(struct database *database);

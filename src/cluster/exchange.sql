@@ -13,23 +13,39 @@ $$;
 
 -- Takes runs from hosts whose lease has ended; the new fence voids whatever they still say. It waits
 -- for no lock, and a host's row stays for a week in case it comes back to ask for its last answers.
-CREATE OR REPLACE FUNCTION hbcron_orphan(now_us bigint) RETURNS void LANGUAGE sql AS $$
+CREATE OR REPLACE FUNCTION hbcron_orphan(now_us bigint) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    gone uuid[];
+BEGIN
+    -- It reads every host, so its rate must not grow with their number.
+    PERFORM FROM hbcron_sweep WHERE abs(now_us - swept_us) > 100000 FOR UPDATE SKIP LOCKED;
+    IF NOT FOUND THEN
+        RETURN;
+    END IF;
+    UPDATE hbcron_sweep SET swept_us = now_us;
+    gone := ARRAY(
+        SELECT id FROM hbcron_hosts h WHERE expires_us < now_us
+        AND (expires_us < now_us - 7 * 86400000000
+             OR EXISTS (SELECT FROM hbcron_unfinished WHERE holder = h.id))
+        FOR UPDATE SKIP LOCKED);
     UPDATE hbcron_unfinished SET holder = NULL, orphaned_us = now_us, fence = nextval('hbcron_fences')
     WHERE id = ANY (ARRAY(
-        SELECT u.id FROM hbcron_unfinished u JOIN hbcron_hosts h ON h.id = u.holder
-        WHERE h.expires_us < now_us FOR UPDATE SKIP LOCKED));
-    DELETE FROM hbcron_hosts WHERE id = ANY (ARRAY(
-        SELECT id FROM hbcron_hosts h WHERE expires_us < now_us - 7 * 86400000000
-        AND NOT EXISTS (SELECT FROM hbcron_unfinished WHERE holder = h.id) FOR UPDATE SKIP LOCKED))
-$$;
+        SELECT id FROM hbcron_unfinished WHERE holder = ANY (gone) FOR UPDATE SKIP LOCKED));
+    DELETE FROM hbcron_hosts h WHERE id = ANY (gone) AND expires_us < now_us - 7 * 86400000000
+    AND NOT EXISTS (SELECT FROM hbcron_unfinished WHERE holder = h.id);
+END $$;
 
-CREATE OR REPLACE FUNCTION hbcron_orphans(now_us bigint) RETURNS jsonb LANGUAGE sql AS $$
-    SELECT jsonb_agg(o) FROM (
+CREATE OR REPLACE FUNCTION hbcron_orphans(now_us bigint) RETURNS jsonb LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN (SELECT jsonb_agg(o) FROM (
         SELECT id, job, now_us - orphaned_us AS age_us FROM hbcron_unfinished
-        WHERE holder IS NULL ORDER BY place LIMIT 1000) o
-$$;
+        WHERE holder IS NULL ORDER BY place LIMIT 1000) o);
+END $$;
 
-CREATE OR REPLACE FUNCTION hbcron_exchange(request jsonb) RETURNS jsonb LANGUAGE plpgsql AS $$
+-- Plans are kept, and one made while a table was empty would read all of it for each claim of a
+-- burst. Ruling that out inflates costs, which must not set the compiler off.
+CREATE OR REPLACE FUNCTION hbcron_exchange(request jsonb) RETURNS jsonb LANGUAGE plpgsql
+SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     me hbcron_hosts;
     now_us bigint := hbcron_now_us();
@@ -46,7 +62,7 @@ BEGIN
 
     -- A request that the network held back may come after its repetition, and must then do nothing.
     IF (request->'serial')::bigint < me.serial THEN
-        RETURN '{}';
+        RAISE 'a later request of this host has overtaken this one';
     ELSIF (request->'serial')::bigint = me.serial THEN
         me.answers := hbcron_repeat(me.answers);
     ELSE

@@ -1,6 +1,9 @@
 -- Format 1. Times that end in _us are microseconds, other times seconds, all since the epoch and by
 -- this server's clock. A record is a run as its host packed it.
 
+-- A publication of all tables forbids updates to one that has no identity.
+ALTER TABLE hbcron_format REPLICA IDENTITY FULL;
+
 CREATE SEQUENCE hbcron_fences;
 
 CREATE TABLE hbcron_jobs (
@@ -25,6 +28,10 @@ CREATE TABLE hbcron_hosts (
     serial bigint NOT NULL DEFAULT 0,    -- of its last exchange,
     answers jsonb NOT NULL DEFAULT '[]'  -- whose reply it may never have got
 ) WITH (fillfactor = 50);
+
+-- When a host last looked for leases that have ended.
+CREATE TABLE hbcron_sweep AS SELECT 0::bigint AS swept_us;
+ALTER TABLE hbcron_sweep REPLICA IDENTITY FULL;
 
 CREATE TABLE hbcron_unfinished (
     id uuid PRIMARY KEY,
@@ -54,3 +61,5 @@ CREATE TABLE hbcron_runs (
 );
 CREATE INDEX ON hbcron_runs (job, latest, fence);
 CREATE INDEX ON hbcron_runs (latest, fence);
+CREATE INDEX ON hbcron_runs (job, latest, fence) WHERE result <> 'success';
+CREATE INDEX ON hbcron_runs (latest, fence) WHERE result <> 'success';

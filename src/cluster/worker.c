@@ -21,6 +21,7 @@ struct worker {
     pthread_mutex_t mutex; /* for all below */
     pthread_cond_t change;
     json_t *argument, *reply;
+    int error;
     struct cause cause;
     bool must_end, is_abandoned;
 };
@@ -46,8 +47,9 @@ static void *work(void *context) {
         pthread_mutex_unlock(&worker->mutex);
         json_t *reply = NULL;
         struct cause cause = { "" };
-        (void) database_call(&database, worker->setup.function, argument, &reply, &cause);
+        int error = database_call(&database, worker->setup.function, argument, &reply, &cause);
         pthread_mutex_lock(&worker->mutex);
+        worker->error = error;
         worker->reply = reply;
         worker->cause = cause;
         (void) eventfd_write(worker->done_fd, 1);
@@ -65,10 +67,11 @@ static void collect(struct worker *worker) {
         return;
     pthread_mutex_lock(&worker->mutex);
     CLEANUP(json_decrefp) json_t *reply = TAKE(worker->reply);
+    int error = worker->error;
     struct cause cause = worker->cause;
     pthread_mutex_unlock(&worker->mutex);
     worker->is_busy = false;
-    worker->setup.on_reply(worker->setup.context, reply, &cause);
+    worker->setup.on_reply(worker->setup.context, error, reply, &cause);
 }
 
 static int on_done(UNUSED sd_event_source *source, UNUSED int fd, UNUSED uint32_t events,

@@ -7,8 +7,9 @@
 
 #include <systemd/sd-event.h>
 
-/* `reply` is NULL after a failure. */
-typedef void worker_callback(void *context, json_t *reply, const struct cause *cause);
+/* With what database_call yielded. */
+typedef void worker_callback(void *context, int error, const json_t *reply,
+                             const struct cause *cause);
 
 struct worker_setup {
     sd_event *loop;
