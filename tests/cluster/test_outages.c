@@ -1,0 +1,90 @@
+/* A database, or a link to it, that goes away. */
+#include "cluster/fleet.h"
+#include "cluster/relay.h"
+
+static const int stops[] = { SIGINT, SIGQUIT };
+
+START_TEST(a_run_outlives_a_restart_of_the_database) {
+    SKIP_UNLESS_POSTGRES();
+    scratch_write("jobs.d/work.ini", "[work]\nschedule = @manual\n"
+                                     "command = echo >> work; " HOLD "; touch done\n");
+    fleet_prepare();
+    fleet_start((struct host_setup){ .lease = "2m" });
+    struct started *asker = host_ask_later('a', "run work");
+    wait_for_file("work");
+    fleet_wait_ticks(1);
+
+    postgres_stop(stops[_i]);
+    scratch_write("go", "%s", "");
+    wait_for_file("done");
+    instance_wait(host('a'), 1, "event=cluster.failed");
+    wait_for_lines("beat.a", scratch_count_lines("beat.a") + 2);
+    ck_assert_uint_eq(fleet_count("event=run.finished job=work"), 0);
+    postgres_start();
+    ASSERT_STATUS(started_finish(asker), 0);
+    fleet_audit();
+    ck_assert_uint_eq(scratch_count_lines("work"), 1);
+    ck_assert_uint_eq(fleet_count("result=interrupted"), 0);
+}
+END_TEST
+
+/* The run ignores TERM, and would hold the lock for a minute more if kill_timeout had its way. */
+START_TEST(a_host_that_is_cut_off_ends_its_run_before_another_resumes_it) {
+    SKIP_UNLESS_POSTGRES();
+    scratch_write("jobs.d/work.ini",
+                  "[work]\nschedule = @manual\non_interrupt = resume\nkill_timeout = 1m\n"
+                  "command = exec 9> work.lock; flock -n 9 || touch overlaps; "
+                  "trap '' TERM; echo $NODE >> work; " HOLD "\n");
+    struct relay *link = relay_start(fleet_prepare());
+    host_start('a', (struct host_setup){ .port = relay_port(link), .lease = "10s" });
+    host_start('b', (struct host_setup){ 0 });
+    host_start('c', (struct host_setup){ 0 });
+    (void) host_ask_later('a', "run work");
+    wait_for_lines("work", 1);
+
+    relay_set_dropping(link, true);
+    instance_wait(host('a'), 1, "event=cluster.lease_lost");
+    wait_for_lines("beat.a", scratch_count_lines("beat.a") + 2);
+    wait_for_lines("work", 2);
+    scratch_write("go", "%s", "");
+    relay_set_dropping(link, false);
+    instance_wait(host('a'), 1, "event=run.abandoned job=work");
+    fleet_audit();
+    ck_assert_str_eq(sql("SELECT result, record->'attempt', record->>'node' <> 'a' "
+                         "FROM hbcron_runs WHERE job = 'work'"),
+                     "success 2 t");
+}
+END_TEST
+
+START_TEST(after_a_long_silence_jobs_follow_catch_up) {
+    SKIP_UNLESS_POSTGRES();
+    struct relay *link = relay_start(fleet_prepare());
+    scratch_write("jobs.d/latest.ini", "[latest]\nschedule = @every 1s\ncommand = true\n");
+    fleet_start((struct host_setup){ .port = relay_port(link), .lease = SHORT_LEASE });
+    fleet_wait_ticks(2);
+
+    relay_set_dropping(link, true);
+    wait_for_lines("beat.a", scratch_count_lines("beat.a") + 2);
+    size_t ticks = scratch_count_lines("tick.ran");
+    wait_for_lines("beat.a", scratch_count_lines("beat.a") + 11);
+    ck_assert_uint_eq(scratch_count_lines("tick.ran"), ticks);
+    relay_set_dropping(link, false);
+
+    WAIT_UNTIL(fleet_count("job=latest trigger=catch_up result=success") > 0);
+    fleet_audit();
+    ck_assert_uint_eq(fleet_count("event=run.missed job=long reason=cluster"), 1);
+    ck_assert_uint_eq(fleet_count("event=run.missed job=latest reason=cluster"), 1);
+    ck_assert_uint_eq(fleet_count("event=run.missed reason=downtime"), 0);
+    ck_assert_uint_gt(fleet_count("job=tick trigger=catch_up result=success"), 0);
+}
+END_TEST
+
+Suite *test_suite(void) {
+    TCase *tests = tcase_create("outages");
+    ADD_TABLE_TEST(tests, a_run_outlives_a_restart_of_the_database, stops);
+    tcase_add_test(tests, a_host_that_is_cut_off_ends_its_run_before_another_resumes_it);
+    tcase_add_test(tests, after_a_long_silence_jobs_follow_catch_up);
+    Suite *suite = suite_create("cluster: outages");
+    suite_add_tcase(suite, tests);
+    return suite;
+}
