@@ -107,8 +107,9 @@ void table_strip(struct table *table, const json_t *job, size_t most) {
     table_cell(table, COLOUR_NONE, "%s", "");
     for (size_t i = MIN(most, json_array_size(recent)); i-- > 0;) {
         enum result result = result_named(json_string_value(json_array_get(recent, i)));
-        const char letter[] = { result == RESULT_NONE ? '?' : (char) toupper(*result_names[result]),
-                                0 };
+        const char letter[] = {
+            (char) (result == RESULT_NONE ? '?' : toupper(*result_names[result])), 0
+        };
         table_extend(table, result_colour(result), result == RESULT_SUCCESS ? "✓" : letter);
     }
 }

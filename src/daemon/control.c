@@ -70,7 +70,8 @@ void client_fail(struct client *client, const char *format, ...) {
 }
 
 void client_send_output(struct client *client, enum stream stream, const char *bytes, size_t size) {
-    if (backlog(client) > BACKLOG_MAX_BYTES) {
+    /* One gap, until it has caught up, rather than many. */
+    if (backlog(client) > (client->skipped > 0 ? 0 : BACKLOG_MAX_BYTES)) {
         client->skipped += size;
         return;
     }

@@ -124,7 +124,7 @@ static void add_zone_file(struct watches *watches, const char *name) {
 }
 
 static void add_zones(struct watches *watches, const struct config *config) {
-    const char *system = getenv("TZ") ? getenv("TZ") : "/etc/localtime";
+    const char *setting = getenv("TZ"), *system = setting ? setting : "/etc/localtime";
     system += *system == ':';
     if (*system == '/')
         watches_add(watches, system);

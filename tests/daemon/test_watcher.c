@@ -1,4 +1,6 @@
 #include "daemon/peer.h"
+#include "daemon/watcher.h"
+#include "daemon/watches.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -63,6 +65,26 @@ START_TEST(waits_for_a_writer) {
     instance_wait(daemon, 1, "event=config.loaded jobs=3 errors=0");
     ASSERT_MATCHES(job_status("slow"), "description=halves");
     instance_stop(daemon);
+}
+END_TEST
+
+/* No event can tell of these: they come after the load, and before the first watch. */
+static const char *const unseen_changes[] = {
+    "true",    "echo >> x/a.ini", "rm x/a.ini",   "echo >> file",
+    "rm file", "ln -sfn x link",  "mkdir y/none",
+};
+
+START_TEST(notices_what_came_before_its_watches) {
+    ASSERT_STATUS(shell("mkdir x y; touch x/a.ini file; ln -s y link; sleep 0.03"), 0);
+    struct watches none = { .fd = inotify_init1(IN_CLOEXEC), .by_number.compare = compare_int };
+    struct watches watches = watches_begin(&none, watcher_now());
+    ASSERT_STATUS(shell("%s", unseen_changes[_i]), 0);
+    static const char *const paths[] = { "x", "file", "link", "y/none" };
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        watches_add(&watches, paths[i]);
+    watches_end(&watches);
+    ck_assert_int_eq(watches.is_stale, _i > 0);
+    watches_free(&watches);
 }
 END_TEST
 
@@ -132,6 +154,7 @@ Suite *test_suite(void) {
     TCase *tests = tcase_create("watcher");
     ADD_TABLE_TEST(tests, follows_changes, changes);
     tcase_add_test(tests, waits_for_a_writer);
+    ADD_TABLE_TEST(tests, notices_what_came_before_its_watches, unseen_changes);
     ADD_TABLE_TEST(tests, follows_time_zones, zones);
     tcase_add_test(tests, sleeps_through_busy_neighbours);
     tcase_add_test(tests, goes_on_without_inotify);
