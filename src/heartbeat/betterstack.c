@@ -11,6 +11,7 @@ const struct service service_betterstack = {
     .type = HEARTBEAT_BETTERSTACK,
     .hosts = "@(uptime.betterstack.com|betteruptime.com)",
     .paths = "/api/v1/heartbeat/+([!/])",
+    .path_is_common = true,
     .text_limit = TEXT_MAX_BYTES,
     .build = build,
     .judge = verdict_of_status,

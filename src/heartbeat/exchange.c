@@ -20,6 +20,11 @@ void request_free(struct request *request) {
     *request = (struct request){ 0 };
 }
 
+const struct verdict verdict_no_backend = {
+    VERDICT_RETRY,
+    .why = "another server answers in the service's place",
+};
+
 struct verdict verdict_of_status(const struct reply *reply) {
     int status = reply->status;
     if (status / 100 == 2)

@@ -40,6 +40,9 @@ struct verdict {
     const char *why; /* our own words or NULL: a reply's may echo the URL */
 };
 
+/* For a 404 that is not the service's: some reverse proxies say so while the service is down. */
+extern const struct verdict verdict_no_backend;
+
 /* What the status alone says. */
 struct verdict verdict_of_status(const struct reply *reply);
 /* "HTTP 404: the service knows no such monitor". */

@@ -18,12 +18,14 @@ static bool take_complaint(struct complaints *complaints, int64_t now_us) {
 }
 
 bool health_fail(struct health *health, struct complaints *complaints, enum monitor_state state,
-                 const char *error, bool is_loss, int64_t now_us) {
+                 const char *error, enum loss loss, int64_t now_us) {
     health_free(health);
     health->state = state;
     health->error = xstrdup(error);
-    int64_t *quiet_until_us = is_loss ? &health->quiet_of_loss_until_us : &health->quiet_until_us;
-    if (now_us < *quiet_until_us || !(is_loss || take_complaint(complaints, now_us)))
+    int64_t *quiet_until_us =
+        loss == LOSS_NONE ? &health->quiet_until_us : &health->quiet_of_loss_until_us;
+    if ((loss != LOSS_FAILURE && now_us < *quiet_until_us) ||
+        (loss == LOSS_NONE && !take_complaint(complaints, now_us)))
         return false;
     *quiet_until_us = now_us + COMPLAINT_REPEAT_US;
     health->was_logged = true;

@@ -18,6 +18,12 @@ enum {
 };
 #define COMPLAINT_REPEAT_US (10 * MINUTE_US)
 
+enum loss {
+    LOSS_NONE,
+    LOSS_PINGS,   /* there may be no later chance to tell */
+    LOSS_FAILURE, /* always told: the monitor will never know of it */
+};
+
 /* Zeroed at first. */
 struct health {
     enum monitor_state state;
@@ -32,9 +38,8 @@ struct complaints {
     uint32_t count;
 };
 
-/* These yield whether to log the news. `is_loss`: a ping was given up, so there may be no later
- * chance to tell. */
+/* These yield whether to log the news. */
 bool health_fail(struct health *health, struct complaints *complaints, enum monitor_state state,
-                 const char *error, bool is_loss, int64_t now_us);
+                 const char *error, enum loss loss, int64_t now_us);
 bool health_recover(struct health *health);
 void health_free(struct health *health);

@@ -14,7 +14,8 @@ static void build(const struct parcel *parcel, struct request *request) {
     if (message->kind == PING_FAILURE)
         request_add_exit_status(request, message);
     /* A success under another run's id would leave the open run to raise a false alarm. */
-    bool ends_any_run = message->kind == PING_SUCCESS && message->folded.left_run_open;
+    bool ends_any_run =
+        message->kind == PING_SUCCESS && !sd_id128_is_null(message->folded.open_run);
     url_set(&request->url, "rid", ends_any_run ? NULL : message->run_id);
     request_post_text(request, xstrdup(parcel->text));
 }
@@ -30,6 +31,8 @@ static struct verdict judge(const struct reply *reply) {
     struct verdict verdict = verdict_of_status(reply);
     if (reply->status == 400 && body_is(reply, "invalid url format"))
         verdict.why = "a slug may hold only a-z, 0-9, - and _";
+    if (reply->status == 404 && body_is(reply, "404 page not found"))
+        return verdict_no_backend;
     if (reply->status == 409)
         verdict.why = "several checks have this slug";
     if (verdict.kind != VERDICT_DELIVERED || body_is(reply, "OK") || body_is(reply, "Created"))

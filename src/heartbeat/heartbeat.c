@@ -1,9 +1,9 @@
 /* Finds the monitors for each event and each saved row, and carries them over reloads. */
 #include "heartbeat/heartbeat.h"
 
+#include "heartbeat/line.h"
 #include "heartbeat/pulse.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -64,19 +64,17 @@ static struct job *find_job(const struct heartbeat *heartbeat, const char *name)
     return found ? *found : NULL;
 }
 
-/* What the monitor at `place`, in a definition that may be old, has become; or NULL. */
-static struct monitor *find_heir(struct heartbeat *heartbeat, const struct job *job, size_t place) {
-    struct job *current = find_job(heartbeat, job->name);
-    if (!current)
-        return NULL;
-    int heir =
-        monitor_find_successor(&job->options->heartbeats, place, &current->options->heartbeats);
-    return heir < 0 ? NULL : monitor_get(&heartbeat->monitors, current, (size_t) heir);
+/* The monitor that an address leads to now; or NULL. */
+static struct monitor *find_monitor(struct heartbeat *heartbeat, const char *name,
+                                    const json_t *address) {
+    struct job *job = find_job(heartbeat, name);
+    int place = job ? address_find(address, &job->options->heartbeats) : -1;
+    return place < 0 ? NULL : monitor_get(&heartbeat->monitors, job, (size_t) place);
 }
 
 static void enqueue(struct monitor *monitor, struct ping *ping, int64_t since_us) {
     ping->waiting_since_us = since_us;
-    ping->start_is_unsent = !(monitor->job->options->heartbeat_events & HEARTBEAT_ON_START);
+    ping->start_is_unsent |= !(monitor->job->options->heartbeat_events & HEARTBEAT_ON_START);
     if (ping->kind != PING_START)
         backlog_end_run(&monitor->backlog, ping->run_id);
     outbox_count(&monitor->all->outbox, ping);
@@ -99,7 +97,8 @@ static void tell_monitor(struct monitor *monitor, const struct job *job, json_t 
         (what == HEARTBEAT_ON_START && !monitor->target.service->hears_starts))
         return;
     CLEANUP(json_decrefp) json_t *row = json_copy(shared_row);
-    row_put_monitor(row, &monitor->job->options->heartbeats, monitor->place);
+    CLEANUP(json_decrefp) json_t *address = monitor_address(monitor);
+    (void) address_put(row, address);
     if (event && wants_output(job, what) && wants_output(monitor->job, what))
         row_put_output(row, event->output, event->output_size, monitor->text_limit);
     struct ping *ping = ping_new(row);
@@ -107,12 +106,24 @@ static void tell_monitor(struct monitor *monitor, const struct job *job, json_t 
     enqueue(monitor, ping, event ? clock_steady_us() : LONG_AGO);
 }
 
+/* `job` may be an old definition. Then the monitors that it has lost hear how the run ends, since
+ * they heard it start, and so do all that it has now. */
 static void tell_monitors(struct heartbeat *heartbeat, struct job *job, json_t *row,
                           const struct event *event) {
-    for (size_t place = 0; place < job->options->heartbeats.count; place++) {
-        struct monitor *monitor = find_heir(heartbeat, job, place);
-        if (!monitor && (monitor = monitor_get(&heartbeat->monitors, job, place)))
-            monitor->is_retired = true;
+    struct job *current = find_job(heartbeat, job->name);
+    const struct strings *kept = current ? &current->options->heartbeats : &(struct strings){ 0 };
+    const struct strings *had = &job->options->heartbeats;
+    for (size_t place = 0; place < had->count; place++) {
+        struct monitor *monitor = strings_contain(kept, had->items[place])
+                                      ? NULL
+                                      : monitor_get(&heartbeat->monitors, job, place);
+        if (!monitor)
+            continue;
+        monitor->is_retired = true;
+        tell_monitor(monitor, job, row, event);
+    }
+    for (size_t place = 0; place < kept->count; place++) {
+        struct monitor *monitor = monitor_get(&heartbeat->monitors, current, place);
         if (monitor)
             tell_monitor(monitor, job, row, event);
     }
@@ -131,18 +142,20 @@ static void adopt(struct heartbeat *heartbeat, int64_t serial, const char *name,
         return;
     }
     CLEANUP(json_decrefp) json_t *row = row_parse(text);
-    int place = job && row ? row_find_monitor(row, &job->options->heartbeats) : -ENOENT;
-    struct monitor *monitor =
-        place < 0 ? NULL : monitor_get(&heartbeat->monitors, job, (size_t) place);
+    struct monitor *monitor = row ? find_monitor(heartbeat, name, row) : NULL;
     if (monitor) {
+        CLEANUP(json_decrefp) json_t *address = monitor_address(monitor);
+        bool has_moved = address_put(row, address);
         struct ping *ping = ping_new(row);
         ping->serial = serial;
         ping->may_have_arrived = true;
+        if (has_moved)
+            outbox_save(&heartbeat->monitors.outbox, name, ping);
         enqueue(monitor, ping, LONG_AGO);
         return;
     }
     outbox_drop(&heartbeat->monitors.outbox, serial);
-    if (!row || !row_is_for_all(row))
+    if (!row || !address_is_for_all(row))
         log_say(LEVEL_WARNING, "heartbeat.failed", name, "a saved ping is dropped: %s",
                 row ? "its monitor is no longer configured" : "it cannot be read");
     else if (job)
@@ -156,7 +169,7 @@ void heartbeat_restore(struct heartbeat *heartbeat, int64_t serial, const char *
         outbox->last_serial = outbox->released_serial = serial;
     /* A row for all monitors becomes new rows, whose serials must follow all that are restored. */
     CLEANUP(json_decrefp) json_t *row = row_parse(ping);
-    if (row && row_is_for_all(row)) {
+    if (row && address_is_for_all(row)) {
         park(heartbeat, serial, job, ping);
         heartbeat->adoption_is_due = true;
     } else {
@@ -219,17 +232,20 @@ static void carry_over(struct heartbeat *heartbeat, struct monitor *monitor, boo
         provisioner_withdraw(&heartbeat->monitors.provisioner, monitor->check);
         check_forget(monitor->check);
     }
-    struct monitor *heir = find_heir(heartbeat, monitor->job, monitor->place);
-    bool is_own = strcmp(monitor->job->name, DAEMON_JOB_NAME) == 0;
-    if (heir ? heir != monitor : is_own || TAILQ_EMPTY(&monitor->backlog.pings)) {
+    CLEANUP(json_decrefp) json_t *before = monitor_address(monitor);
+    struct monitor *heir = find_monitor(heartbeat, monitor->job->name, before);
+    bool lingers = !heir && !monitor_is_own(monitor) && !TAILQ_EMPTY(&monitor->backlog.pings);
+    if (heir != monitor && !lingers) {
         monitor_remove(monitor, heir);
         return;
     }
-    if (!heir)
-        monitor->is_retired =
+    if (lingers)
+        monitor->is_retired |=
             heartbeat->list_is_complete || find_job(heartbeat, monitor->job->name);
-    pace_forgive(line_pace(monitor->line), clock_steady_us());
-    line_wake(monitor->line);
+    CLEANUP(json_decrefp) json_t *after = monitor_address(monitor);
+    if (!json_equal(before, after))
+        monitor_readdress(monitor);
+    line_forgive(monitor->line);
 }
 
 static void set_up_checks(struct heartbeat *heartbeat, struct job *job) {
@@ -273,10 +289,8 @@ void heartbeat_hurry(struct heartbeat *heartbeat) {
     pulse_configure(&heartbeat->pulse, NULL, 0);
     provisioner_hurry(&heartbeat->monitors.provisioner);
     struct monitor *monitor;
-    TAILQ_FOREACH(monitor, &heartbeat->monitors.list, link) {
-        pace_hurry(line_pace(monitor->line));
-        line_wake(monitor->line);
-    }
+    TAILQ_FOREACH(monitor, &heartbeat->monitors.list, link)
+        line_hurry(monitor->line);
 }
 
 void heartbeat_set_trouble(struct heartbeat *heartbeat, const char *trouble) {

@@ -2,6 +2,7 @@
 #include "heartbeat/monitor.h"
 
 #include <errno.h>
+#include <string.h>
 
 static size_t count_pings(const struct monitor *monitor) {
     size_t count = 0;
@@ -30,6 +31,15 @@ json_t *monitor_status(const struct monitors *all, const struct job *job, size_t
     return status;
 }
 
+/* Names may hold dots and capitals, and Healthchecks refuses each ping to such a slug. */
+static bool fills_slug_badly(const char *written, const struct target *target) {
+    if (target->is_auto || target->service != &service_healthchecks)
+        return false;
+    const char *placeholder = strchr(written, '{'), *slug = strrchr(target->parts.path, '/');
+    return placeholder && slug &&
+           slug[strspn(slug, "/abcdefghijklmnopqrstuvwxyz0123456789-_")] != '\0';
+}
+
 int heartbeat_check_job(const struct job *job, const struct settings *settings,
                         struct cause *cause) {
     for (size_t place = 0; place < job->options->heartbeats.count; place++) {
@@ -40,6 +50,10 @@ int heartbeat_check_job(const struct job *job, const struct settings *settings,
         if (target.service->needs_token && !job->options->heartbeat_token)
             return cause_set(cause, -EINVAL, "the %s monitor at %s needs heartbeat_token",
                              heartbeat_type_names[target.service->type], target.parts.origin);
+        if (fills_slug_badly(job->options->heartbeats.items[place], &target))
+            return cause_set(cause, -EINVAL,
+                             "once filled in, the slug at %s holds more than a-z, 0-9, - and _",
+                             target.parts.origin);
     }
     return 0;
 }

@@ -1,5 +1,4 @@
-/* Carries a URL's queue to its service: builds each request, and acts on each reply. */
-#include "heartbeat/monitor.h"
+#include "heartbeat/line.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -59,8 +58,9 @@ static void build_request(struct monitor *monitor, const struct message *message
     request->url = xstrdup(monitor->check ? monitor->check->ping_url : monitor->target.url);
     service->build(&(struct parcel){ *message, text, monitor->expectation }, request);
 
+    /* No hosted service takes one, so it is meant for another of the job's URLs. */
     const char *token = monitor->job->options->heartbeat_token;
-    if (token && !monitor->check)
+    if (token && !monitor->check && !service_is_hosted_at(service, &monitor->target.parts))
         strings_add(&request->headers, xasprintf("Authorization: Bearer %s", token));
 }
 
@@ -120,6 +120,7 @@ static bool take_reply(struct line *line, struct monitor *monitor, const struct 
     if (reply->body_limit > 0)
         monitor->text_limit = MIN(reply->body_limit, line->service->text_limit);
 
+    bool is_failed_run = ping->kind == PING_FAILURE && ping->serial != 0;
     enum verdict_kind fate = queue_finish(&line->queue, reply, verdict.kind, clock_steady_us());
     if (fate == VERDICT_DELIVERED) {
         monitor_recover(monitor);
@@ -127,14 +128,16 @@ static bool take_reply(struct line *line, struct monitor *monitor, const struct 
     }
     struct cause error = verdict_describe(&verdict, reply);
     if (fate == VERDICT_REFUSED) {
-        monitor_fail(monitor, MONITOR_REFUSED, error.text, "the ping is dropped", true);
+        monitor_fail(monitor, MONITOR_REFUSED, error.text,
+                     is_failed_run ? "a failure is dropped" : "the ping is dropped",
+                     is_failed_run ? LOSS_FAILURE : LOSS_PINGS);
         return false;
     }
     bool gives_up = is_past_hope(monitor);
     monitor_fail(monitor, MONITOR_RETRYING, error.text,
                  gives_up ? "it is no longer configured, so its pings are dropped"
                           : "will try again",
-                 gives_up);
+                 gives_up ? LOSS_FAILURE : LOSS_NONE);
     return gives_up;
 }
 
@@ -204,7 +207,7 @@ void line_add(struct monitor *monitor, struct ping *ping) {
     }
     if (queue_add(&line->queue, &monitor->backlog, ping, clock_steady_us()) > 0)
         monitor_fail(monitor, MONITOR_RETRYING, "too many events are waiting",
-                     "the oldest are dropped", true);
+                     "the oldest are dropped", LOSS_PINGS);
     line_wake(line);
 }
 
@@ -212,8 +215,14 @@ void line_hold(struct monitor *monitor) {
     queue_hold(&monitor->line->queue, &monitor->backlog, clock_steady_us());
 }
 
-struct pace *line_pace(struct line *line) {
-    return &line->queue.pace;
+void line_forgive(struct line *line) {
+    pace_forgive(&line->queue.pace, clock_steady_us());
+    line_wake(line);
+}
+
+void line_hurry(struct line *line) {
+    pace_hurry(&line->queue.pace);
+    line_wake(line);
 }
 
 void lines_release(struct monitors *all) {

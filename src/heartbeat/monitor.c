@@ -1,5 +1,7 @@
 #include "heartbeat/monitor.h"
 
+#include "heartbeat/line.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -33,6 +35,24 @@ static int compare_targets(const void *a, const void *b) {
     return order != 0 ? order : (int) left->service->type - (int) right->service->type;
 }
 
+json_t *monitor_address(const struct monitor *monitor) {
+    return address_new(&monitor->job->options->heartbeats, monitor->place, monitor->is_retired);
+}
+
+void monitor_readdress(struct monitor *monitor) {
+    CLEANUP(json_decrefp) json_t *address = monitor_address(monitor);
+    struct ping *ping;
+    TAILQ_FOREACH(ping, &monitor->backlog.pings, in_backlog) {
+        CLEANUP(json_decrefp) json_t *row = row_parse(ping->row);
+        if (address_put(row, address))
+            outbox_update(&monitor->all->outbox, monitor->job->name, ping, row);
+    }
+}
+
+bool monitor_is_own(const struct monitor *monitor) {
+    return strcmp(monitor->job->name, DAEMON_JOB_NAME) == 0;
+}
+
 const char *monitor_origin(const struct monitor *monitor) {
     if (!monitor->check)
         return monitor->target.parts.origin;
@@ -42,22 +62,22 @@ const char *monitor_origin(const struct monitor *monitor) {
 
 static void say(const struct monitor *monitor, enum log_level level, const char *event,
                 const char *news) {
-    bool is_own = strcmp(monitor->job->name, DAEMON_JOB_NAME) == 0;
+    bool is_own = monitor_is_own(monitor);
     log_say(level, event, is_own ? NULL : monitor->job->name, "%sheartbeat to %s: %s",
             is_own ? "the daemon's " : "", monitor_origin(monitor), news);
 }
 
 void monitor_fail(struct monitor *monitor, enum monitor_state state, const char *error,
-                  const char *consequence, bool is_loss) {
+                  const char *consequence, enum loss loss) {
     struct complaints *complaints = &monitor->all->complaints;
-    if (!health_fail(&monitor->health, complaints, state, error, is_loss, clock_steady_us()))
+    if (!health_fail(&monitor->health, complaints, state, error, loss, clock_steady_us()))
         return;
-    bool is_last = !is_loss && complaints->count == COMPLAINTS_PER_MINUTE;
+    bool is_last = loss == LOSS_NONE && complaints->count == COMPLAINTS_PER_MINUTE;
     CLEANUP(freep)
     char *news =
         xasprintf("%s; %s%s", error, consequence,
                   is_last ? " (for other monitors in this minute, see hbcron status)" : "");
-    say(monitor, is_loss || state == MONITOR_REFUSED ? LEVEL_ERROR : LEVEL_WARNING,
+    say(monitor, loss != LOSS_NONE || state == MONITOR_REFUSED ? LEVEL_ERROR : LEVEL_WARNING,
         "heartbeat.failed", news);
 }
 
@@ -70,7 +90,7 @@ static void on_check_changed(struct check *check, const char *error, bool is_ref
     struct monitor *monitor = check->owner;
     if (error)
         monitor_fail(monitor, is_refusal ? MONITOR_REFUSED : MONITOR_RETRYING, error,
-                     "will try again", false);
+                     "will try again", LOSS_NONE);
     else if (monitor->health.error && TAILQ_EMPTY(&monitor->backlog.pings))
         monitor_recover(monitor);
     if (check->ping_url)
@@ -181,6 +201,8 @@ void monitor_remove(struct monitor *monitor, struct monitor *heir) {
         else
             outbox_remove(outbox, ping);
     }
+    if (heir)
+        monitor_readdress(heir);
 }
 
 void monitors_free(struct monitors *all) {

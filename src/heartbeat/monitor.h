@@ -2,6 +2,7 @@
  * with the same URL share a line, which sends their pings one at a time. */
 #pragma once
 
+#include "heartbeat/address.h"
 #include "heartbeat/health.h"
 #include "heartbeat/provision.h"
 #include "heartbeat/queue.h"
@@ -65,28 +66,18 @@ struct monitor *monitor_find(const struct monitors *all, const struct target *ta
 struct monitor *monitor_get(struct monitors *all, struct job *job, size_t place);
 /* Gives its pings to `heir`, or drops them if that is NULL. */
 void monitor_remove(struct monitor *monitor, struct monitor *heir);
+json_t *monitor_address(const struct monitor *monitor);
+/* Brings its saved pings up to date with its address, so that a restart finds it for them. */
+void monitor_readdress(struct monitor *monitor);
+bool monitor_is_own(const struct monitor *monitor);
 /* Scheme and host. */
 const char *monitor_origin(const struct monitor *monitor);
 /* Records trouble, and logs it with its `consequence` unless that would flood the log. */
 void monitor_fail(struct monitor *monitor, enum monitor_state state, const char *error,
-                  const char *consequence, bool is_loss);
+                  const char *consequence, enum loss loss);
 void monitor_recover(struct monitor *monitor);
 
 /* inspect.c */
 
 /* An element of heartbeat_job_status. */
 json_t *monitor_status(const struct monitors *all, const struct job *job, size_t place);
-
-/* line.c */
-
-int line_compare(const void *a, const void *b);
-void line_join(struct monitor *monitor);
-/* Hands back the monitor's pings, linked by `in_backlog`. */
-void line_leave(struct monitor *monitor, struct pings *ret);
-/* Takes over a ping that the outbox counts. */
-void line_add(struct monitor *monitor, struct ping *ping);
-/* Has the line look again at when it may send. */
-void line_wake(struct line *line);
-void line_hold(struct monitor *monitor);
-struct pace *line_pace(struct line *line);
-void lines_release(struct monitors *all);

@@ -1,5 +1,6 @@
 #include "heartbeat/outbox.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 void outbox_init(struct outbox *outbox, const struct heartbeat_callbacks *callbacks) {
@@ -8,7 +9,8 @@ void outbox_init(struct outbox *outbox, const struct heartbeat_callbacks *callba
 }
 
 void outbox_save(struct outbox *outbox, const char *job, struct ping *ping) {
-    ping->serial = ++outbox->last_serial;
+    if (ping->serial == 0)
+        ping->serial = ++outbox->last_serial;
     outbox->callbacks.save(outbox->callbacks.context, ping->serial, job, ping->row);
 }
 
@@ -28,13 +30,13 @@ void outbox_count(struct outbox *outbox, struct ping *ping) {
     outbox->bytes += strlen(ping->row);
 }
 
-void outbox_update(struct outbox *outbox, const char *job, struct ping *ping) {
-    size_t old_size = strlen(ping->row);
-    ping_rewrite(ping);
+void outbox_update(struct outbox *outbox, const char *job, struct ping *ping, const json_t *row) {
+    CLEANUP(freep) char *old = ping->row;
+    ping->row = must(json_dumps(row, JSON_COMPACT));
     if (ping->serial == 0)
         return;
-    outbox->bytes += strlen(ping->row) - old_size;
-    outbox->callbacks.save(outbox->callbacks.context, ping->serial, job, ping->row);
+    outbox->bytes += strlen(ping->row) - strlen(old);
+    outbox_save(outbox, job, ping);
 }
 
 void outbox_remove(struct outbox *outbox, struct ping *ping) {

@@ -1,6 +1,5 @@
 #include "heartbeat/ping.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,67 +34,17 @@ void row_put_output(json_t *row, const char *output, size_t size, size_t limit) 
     json_put_text(row, "output", clean.data + tail_start(clean.data, clean.size, limit));
 }
 
-/* Sixteen bits tell a job's few monitors apart, and give away nothing of use about a URL. */
-static json_t *tags_of(const struct strings *urls) {
-    json_t *tags = json_array();
-    for (size_t i = 0; i < urls->count; i++) {
-        uint64_t hash = hash_text(HASH_START, urls->items[i]);
-        (void) json_array_append_new(tags, json_integer((uint16_t) (hash ^ hash >> 32)));
-    }
-    return tags;
-}
-
-void row_put_monitor(json_t *row, const struct strings *urls, size_t place) {
-    json_put(row, "tags", tags_of(urls));
-    json_put_integer(row, "monitor", (int64_t) place);
+void row_put_folded(json_t *row, const struct folded *folded) {
+    json_put_integer(row, "folded", folded->count);
+    json_put_integer(row, "folded_bad", folded->bad_count);
+    if (!sd_id128_is_null(folded->open_run))
+        json_put_text(row, "open_run", SD_ID128_TO_UUID_STRING(folded->open_run));
 }
 
 json_t *row_parse(const char *text) {
     CLEANUP(json_decrefp) json_t *row = json_loads(text, 0, NULL);
     const json_t *event = json_object_get(row, "event");
     return json_get_text(event, "event") && json_get_text(event, "msg") ? TAKE(row) : NULL;
-}
-
-bool row_is_for_all(const json_t *row) {
-    return !json_object_get(row, "tags");
-}
-
-static int find_tag(const json_t *tags, const json_t *tag) {
-    for (size_t i = 0; i < json_array_size(tags); i++)
-        if (json_equal(json_array_get(tags, i), tag))
-            return (int) i;
-    return -ENOENT;
-}
-
-/* The nth URL that went is taken to have been corrected to the nth that came. */
-int row_find_monitor(const json_t *row, const struct strings *urls) {
-    const json_t *before = json_object_get(row, "tags");
-    CLEANUP(json_decrefp) json_t *after = tags_of(urls);
-    size_t place = (size_t) json_get_integer(row, "monitor");
-    const json_t *tag = json_array_get(before, place);
-    if (!tag)
-        return -ENOENT;
-    if (json_equal(tag, json_array_get(after, place)))
-        return (int) place;
-    if (find_tag(after, tag) >= 0)
-        return find_tag(after, tag);
-
-    size_t gone = 0;
-    for (size_t i = 0; i < place; i++)
-        gone += find_tag(after, json_array_get(before, i)) < 0;
-    for (size_t i = 0; i < urls->count; i++)
-        if (find_tag(before, json_array_get(after, i)) < 0 && gone-- == 0)
-            return (int) i;
-    return -ENOENT;
-}
-
-int monitor_find_successor(const struct strings *old_urls, size_t place,
-                           const struct strings *urls) {
-    if (place < urls->count && strcmp(old_urls->items[place], urls->items[place]) == 0)
-        return (int) place;
-    CLEANUP(json_decrefp) json_t *row = json_object();
-    row_put_monitor(row, old_urls, place);
-    return row_find_monitor(row, urls);
 }
 
 static bool event_has(const json_t *row, const char *key, const char *value) {
@@ -118,6 +67,11 @@ static int exit_status_of(const json_t *event) {
     return status > 0 && status <= UINT8_MAX ? (int) status : 0;
 }
 
+static sd_id128_t id_of(const char *text) {
+    sd_id128_t id;
+    return text && sd_id128_from_string(text, &id) >= 0 ? id : SD_ID128_NULL;
+}
+
 struct message message_of_row(const json_t *row) {
     json_t *event = json_object_get(row, "event");
     const json_t *duration = json_object_get(event, "duration_ms");
@@ -133,7 +87,7 @@ struct message message_of_row(const json_t *row) {
         .exit_status = kind == PING_FAILURE ? exit_status_of(event) : 0,
         .duration_ms = duration ? json_integer_value(duration) : -1,
         .folded = { json_get_integer(row, "folded"), json_get_integer(row, "folded_bad"),
-                    json_get_boolean(row, "left_run_open") },
+                    id_of(json_get_text(row, "open_run")) },
     };
 }
 
@@ -163,8 +117,8 @@ struct ping *ping_new(const json_t *row) {
     ping->queued_us = json_get_integer(row, "queued_us");
     ping->kind = message.kind;
     ping->folded = message.folded;
-    if (message.run_id)
-        (void) sd_id128_from_string(message.run_id, &ping->run_id);
+    ping->run_id = id_of(message.run_id);
+    ping->start_is_unsent = row_event(row) == HEARTBEAT_ON_MISSED;
     return ping;
 }
 
@@ -173,14 +127,4 @@ void ping_free(struct ping *ping) {
         return;
     free(ping->row);
     free(ping);
-}
-
-void ping_rewrite(struct ping *ping) {
-    CLEANUP(json_decrefp) json_t *row = row_parse(ping->row);
-    json_put_integer(row, "folded", ping->folded.count);
-    json_put_integer(row, "folded_bad", ping->folded.bad_count);
-    if (ping->folded.left_run_open)
-        json_put(row, "left_run_open", json_true());
-    free(ping->row);
-    ping->row = must(json_dumps(row, JSON_COMPACT));
 }

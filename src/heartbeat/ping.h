@@ -2,10 +2,10 @@
  *
  *   event       the event as the log has it
  *   queued_us   when it was queued
- *   tags        a tag for each monitor that the job had then; if missing, the ping is for all
- *   monitor     this ping's place among them
  *   output      the output's tail, if it is to be sent
- *   folded, folded_bad, left_run_open   see struct folded; missing while zero */
+ *   folded, folded_bad, open_run   see struct folded; missing while zero
+ *
+ * and its address, as address.h says. */
 #pragma once
 
 #include "model/event.h"
@@ -21,7 +21,7 @@ enum ping_kind {
 /* The earlier outcomes that a ping stands in for. */
 struct folded {
     int64_t count, bad_count;
-    bool left_run_open; /* the monitor may have heard one of those runs start */
+    sd_id128_t open_run; /* the oldest of those runs that the monitor may have heard start */
 };
 
 struct ping {
@@ -48,23 +48,13 @@ TAILQ_HEAD(pings, ping);
 json_t *row_new(json_t *event, int64_t now_us);
 /* Adds the last `limit` bytes or fewer, as valid UTF-8. */
 void row_put_output(json_t *row, const char *output, size_t size, size_t limit);
-/* Makes it the row of one of the job's monitors. */
-void row_put_monitor(json_t *row, const struct strings *urls, size_t place);
+void row_put_folded(json_t *row, const struct folded *folded);
 /* NULL if `text` is not a row. */
 json_t *row_parse(const char *text);
-bool row_is_for_all(const json_t *row);
-/* The place among `urls` of the row's monitor: the same URL, or else the one that took its place;
- * -ENOENT if there is neither. */
-int row_find_monitor(const json_t *row, const struct strings *urls);
-/* The same for the monitor at `place` in `old_urls`. */
-int monitor_find_successor(const struct strings *old_urls, size_t place,
-                           const struct strings *urls);
 enum heartbeat_event row_event(const json_t *row);
 
 struct ping *ping_new(const json_t *row);
 void ping_free(struct ping *ping);
-/* Brings `row` up to date with `folded`. */
-void ping_rewrite(struct ping *ping);
 
 /* A ping as services see it. It points into its row. */
 struct message {

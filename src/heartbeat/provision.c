@@ -38,8 +38,10 @@ static bool prepare(struct call *call, struct request *request) {
     struct check *check = next_check(provisioner, now_us);
     if (!check || check->not_before_us > now_us)
         return false;
-    bool is_alone = !TAILQ_NEXT(TAILQ_FIRST(&provisioner->waiting), link);
-    provisioner->step = check->was_looked_up ? API_UPSERT : is_alone ? API_LIST_ONE : API_LIST_ALL;
+    /* The whole list may be what the last request failed on. */
+    bool wants_all =
+        TAILQ_NEXT(TAILQ_FIRST(&provisioner->waiting), link) && provisioner->pace.failures == 0;
+    provisioner->step = check->was_looked_up ? API_UPSERT : wants_all ? API_LIST_ALL : API_LIST_ONE;
     provisioner->current = check;
     checks_api_request(provisioner->api_url, provisioner->api_key, provisioner->step, check,
                        clock_wall_us() / SECOND_US, request);
@@ -112,6 +114,15 @@ static struct verdict take_reply(struct provisioner *provisioner, struct check *
     return verdict;
 }
 
+static void tell_failure(struct provisioner *provisioner, const struct verdict *verdict,
+                         const struct reply *reply) {
+    CLEANUP(freep)
+    char *error = xasprintf("cannot set the check up: %s", verdict_describe(verdict, reply).text);
+    struct check *check;
+    TAILQ_FOREACH(check, &provisioner->waiting, link)
+        provisioner->changed(check, error, verdict->kind == VERDICT_REFUSED);
+}
+
 static void finish(struct call *call, const struct reply *reply) {
     struct provisioner *provisioner = CONTAINER_OF(call, struct provisioner, call);
     struct check *check = TAKE(provisioner->current);
@@ -119,12 +130,12 @@ static void finish(struct call *call, const struct reply *reply) {
         struct verdict verdict = take_reply(provisioner, check, reply);
         bool failed = verdict.kind != VERDICT_DELIVERED;
         pace_record(&provisioner->pace, reply, failed, clock_steady_us());
-        CLEANUP(freep)
-        char *error =
-            xasprintf("cannot set the check up: %s", verdict_describe(&verdict, reply).text);
-        for (check = TAILQ_FIRST(&provisioner->waiting); check && failed;
-             check = TAILQ_NEXT(check, link))
-            provisioner->changed(check, error, verdict.kind == VERDICT_REFUSED);
+        if (failed) {
+            /* It may be this check that the service fails on, so others go first next time. */
+            stop_waiting(provisioner, check);
+            provisioner_submit(provisioner, check, check->is_urgent);
+            tell_failure(provisioner, &verdict, reply);
+        }
     }
     call_cancel(call); /* the callbacks may have scheduled it by the old pace */
     schedule(provisioner);

@@ -1,5 +1,7 @@
 #include "heartbeat/pulse.h"
 
+#include "heartbeat/line.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>

@@ -63,20 +63,28 @@ static void fold_start(const struct ping *start) {
         outcome->start_is_unsent = !start->may_have_arrived;
 }
 
+static void add_folded(struct folded *into, const struct folded *newer) {
+    into->count += newer->count;
+    into->bad_count += newer->bad_count;
+    if (sd_id128_is_null(into->open_run))
+        into->open_run = newer->open_run;
+}
+
 static void fold_outcome(const struct ping *ping, struct folded *into) {
-    into->count += 1 + ping->folded.count;
-    into->bad_count += (ping->kind == PING_FAILURE) + ping->folded.bad_count;
-    into->left_run_open |= ping->folded.left_run_open || !ping->start_is_unsent;
+    add_folded(into, &ping->folded);
+    add_folded(into, &(struct folded){ 1, ping->kind == PING_FAILURE,
+                                       ping->start_is_unsent ? SD_ID128_NULL : ping->run_id });
 }
 
 static void inherit(struct queue *queue, struct ping *heir, struct folded *folded) {
     if (folded->count == 0)
         return;
-    heir->folded.count += folded->count;
-    heir->folded.bad_count += folded->bad_count;
-    heir->folded.left_run_open |= folded->left_run_open;
-    outbox_update(queue->outbox, heir->backlog->job, heir);
+    add_folded(folded, &heir->folded);
+    heir->folded = *folded;
     *folded = (struct folded){ 0 };
+    CLEANUP(json_decrefp) json_t *row = row_parse(heir->row);
+    row_put_folded(row, &heir->folded);
+    outbox_update(queue->outbox, heir->backlog->job, heir, row);
 }
 
 static void collapse(struct queue *queue, struct backlog *backlog) {
@@ -103,16 +111,20 @@ static void collapse(struct queue *queue, struct backlog *backlog) {
     }
 }
 
-static bool is_full(const struct queue *queue) {
-    return queue->length > QUEUE_MAX_PINGS || queue->outbox->bytes > OUTBOX_MAX_BYTES;
+static bool is_behind(const struct queue *queue, const struct ping *ping, int64_t now_us) {
+    return ping->waiting_since_us <= queue->held_until_us ||
+           now_us - ping->waiting_since_us > PING_LATE_US;
+}
+
+static bool is_full(const struct queue *queue, int64_t now_us) {
+    size_t most = is_behind(queue, TAILQ_FIRST(&queue->pings), now_us) ? OUTBOX_BEHIND_MAX_BYTES
+                                                                       : OUTBOX_MAX_BYTES;
+    return queue->length > QUEUE_MAX_PINGS || queue->outbox->bytes > most;
 }
 
 static void collapse_if_behind(struct queue *queue, struct backlog *backlog, int64_t now_us) {
     const struct ping *first = TAILQ_FIRST(&backlog->pings);
-    if (!first || queue->keeps_all)
-        return;
-    if (first->waiting_since_us <= queue->held_until_us ||
-        now_us - first->waiting_since_us > PING_LATE_US || is_full(queue))
+    if (first && !queue->keeps_all && (is_behind(queue, first, now_us) || is_full(queue, now_us)))
         collapse(queue, backlog);
 }
 
@@ -136,7 +148,8 @@ size_t queue_add(struct queue *queue, struct backlog *backlog, struct ping *ping
         return 0;
     /* Two for one at most, so that a queue gives up only its share of a full outbox. */
     size_t lost = 0;
-    for (struct ping *victim; lost < 2 && is_full(queue) && (victim = least_missed(queue)); lost++)
+    for (struct ping *victim; lost < 2 && is_full(queue, now_us) && (victim = least_missed(queue));
+         lost++)
         discard(queue, victim);
     return lost;
 }

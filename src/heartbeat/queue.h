@@ -8,6 +8,8 @@
 enum {
     QUEUE_MAX_PINGS = 10000,
     OUTBOX_MAX_BYTES = 64 * 1024 * 1024,
+    /* A queue that is behind leaves room for those whose monitors work. */
+    OUTBOX_BEHIND_MAX_BYTES = 48 * 1024 * 1024,
     DOUBTFUL_MAX_TRIES = 5,
 };
 /* A monitor that answers, but more slowly than its job runs, falls no further behind than this. */

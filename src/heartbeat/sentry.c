@@ -31,6 +31,17 @@ static json_t *config_of(const struct expectation *expectation) {
     return config;
 }
 
+/* A run whose outcome was folded away would time out, so this ping ends it. Sentry keeps only the
+ * first outcome for an id, and gives one without an id to the newest open run. So a failure goes
+ * without, in case that run has ended; a success must not, in case the newest is yet to fail. */
+static void put_id(json_t *body, const struct message *message) {
+    sd_id128_t open_run = message->folded.open_run;
+    if (sd_id128_is_null(open_run))
+        json_put_text(body, "check_in_id", message->run_id);
+    else if (message->kind == PING_SUCCESS)
+        json_put_text(body, "check_in_id", SD_ID128_TO_UUID_STRING(open_run));
+}
+
 static void build(const struct parcel *parcel, struct request *request) {
     const struct message *message = &parcel->message;
     /* A POST's query is ignored. */
@@ -40,9 +51,7 @@ static void build(const struct parcel *parcel, struct request *request) {
 
     json_t *body = json_object();
     json_put_text(body, "status", statuses[message->kind]);
-    /* Without an id it closes the open run, which would otherwise time out. */
-    if (!message->folded.left_run_open)
-        json_put_text(body, "check_in_id", message->run_id);
+    put_id(body, message);
     if (message->duration_ms >= 0)
         json_put(body, "duration", json_real((double) message->duration_ms / 1e3));
     json_put_text(body, "environment", environment);

@@ -13,19 +13,32 @@ static bool matches(const char *pattern, const char *text) {
     return pattern && fnmatch(pattern, text, FNM_EXTMATCH) == 0;
 }
 
+bool service_is_hosted_at(const struct service *service, const struct url *url) {
+    return matches(service->hosts, url->host);
+}
+
+static bool path_tells(const struct service *service, const struct url *url,
+                       enum heartbeat_type type) {
+    bool yields =
+        type == HEARTBEAT_GENERIC || (type != HEARTBEAT_FROM_URL && service->path_is_common);
+    return !yields && matches(service->paths, url->path);
+}
+
 const struct service *service_find(const struct url *url, enum heartbeat_type type) {
     for (size_t i = 0; i < COUNT_OF(services); i++)
-        if (matches(services[i]->hosts, url->host))
+        if (service_is_hosted_at(services[i], url))
             return services[i];
     for (size_t i = 0; i < COUNT_OF(services); i++)
-        if (type == HEARTBEAT_FROM_URL ? matches(services[i]->paths, url->path)
-                                       : type == services[i]->type)
+        if (path_tells(services[i], url, type))
+            return services[i];
+    for (size_t i = 0; i < COUNT_OF(services); i++)
+        if (services[i]->type == type)
             return services[i];
     return &service_generic;
 }
 
 struct rate service_rate(const struct service *service, const struct url *url) {
-    bool applies = !service->rate_is_hosted_only || matches(service->hosts, url->host);
+    bool applies = !service->rate_is_hosted_only || service_is_hosted_at(service, url);
     return applies ? service->rate : (struct rate){ 0 };
 }
 

@@ -22,6 +22,7 @@ struct parcel {
 struct service {
     enum heartbeat_type type;
     const char *hosts, *paths; /* extended glob patterns that tell its URLs; or NULL */
+    bool path_is_common;       /* anyone's own server may have one like it */
     bool hears_starts;
     bool keeps_all; /* a backlog is replayed, not collapsed */
     bool needs_token;
@@ -39,9 +40,11 @@ extern const struct service service_healthchecks, service_uptime_kuma, service_c
     service_sentry, service_betterstack, service_deadmanssnitch, service_gatus, service_generic,
     service_webhook;
 
-/* A service's own host tells it whatever `type` says: one type serves all of a job's URLs, and in
- * the wrong protocol a failure can read as a success. */
+/* A URL that tells its service does so whatever `type` says: one type serves all of a job's URLs,
+ * and in the wrong protocol a failure can read as a success. Only `generic`, whose failures have a
+ * path of their own, overrides a path. */
 const struct service *service_find(const struct url *url, enum heartbeat_type type);
+bool service_is_hosted_at(const struct service *service, const struct url *url);
 struct rate service_rate(const struct service *service, const struct url *url);
 
 /* For services that take a failure as /N, or as /fail if it has no exit status. */

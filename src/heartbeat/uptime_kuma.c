@@ -15,10 +15,11 @@ static struct verdict judge(const struct reply *reply) {
     const char *complaint = json_get_text(answer, "msg");
     if (complaint && text_starts_with(complaint, "Monitor not found"))
         return (struct verdict){ VERDICT_REFUSED, true, "the monitor is unknown or paused" };
-    /* Its internal errors are 404s too. */
-    if (reply->status == 404)
-        return (struct verdict){ VERDICT_DOUBTFUL, .why = "the push was not recorded" };
-    if (verdict.kind != VERDICT_DELIVERED || json_get_boolean(answer, "ok"))
+    /* Its internal errors are 404s too, always in JSON. */
+    if (reply->status == 404 && !answer)
+        return verdict_no_backend;
+    if (reply->status != 404 &&
+        (verdict.kind != VERDICT_DELIVERED || json_get_boolean(answer, "ok")))
         return verdict;
     if (answer)
         return (struct verdict){ VERDICT_DOUBTFUL, .why = "the push was not recorded" };

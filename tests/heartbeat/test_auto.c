@@ -18,7 +18,7 @@ static void set_up(void) {
         "hbcron.conf",
         "[daemon]\nnode_name = web\nhealthchecks_url = %s/\nhealthchecks_api_key = s3cret\n",
         receiver_url(site));
-    write_job("auto");
+    write_watched_job("auto");
 }
 
 /* The check of "a", as the API shows it. */
@@ -118,6 +118,35 @@ START_TEST(does_without_the_list) {
 }
 END_TEST
 
+static void write_second_job(void) {
+    scratch_write("jobs.d/b.ini", "[b]\nschedule = @manual\ncommand = true\nheartbeat = auto\n");
+}
+
+START_TEST(a_list_too_long_to_serve_holds_up_no_ping) {
+    set_up();
+    write_second_job();
+    receiver_script(site, (struct scripted){ "GET", "?slug=", .body = "{\"checks\": []}" });
+    receiver_script(site, (struct scripted){ "GET", .status = 504 });
+    starts_empty();
+    struct instance *daemon = instance_start("daemon");
+    run_job(3);
+    receiver_wait(pings, 1, "/3");
+    instance_kill(daemon);
+}
+END_TEST
+
+START_TEST(a_check_that_the_api_fails_on_holds_up_no_other) {
+    set_up();
+    write_second_job();
+    lists("");
+    upserts(0, 500, "");
+    struct instance *daemon = instance_start("daemon");
+    ASSERT_MATCHES(upsert(2), "name=web/a");
+    ASSERT_MATCHES(upsert(3), "name=web/b");
+    instance_kill(daemon);
+}
+END_TEST
+
 START_TEST(loses_no_ping_while_the_api_is_down) {
     set_up();
     receiver_down(site);
@@ -187,7 +216,7 @@ START_TEST(replaces_a_deleted_check) {
     receiver_script(site, (struct scripted){ "GET", .times = 1, .body = list });
     receiver_script(pings, (struct scripted){ .target = "/gone", .body = "OK (not found)" });
     starts_empty();
-    write_job("auto\nheartbeat_events = failure");
+    write_watched_job("auto\nheartbeat_events = failure");
     run_job(3);
     ck_assert_str_eq(paths_heard(pings, ""), "/gone/3 /s3cret/3");
 }
@@ -212,7 +241,7 @@ END_TEST
 START_TEST(sets_up_the_daemons_own_check) {
     set_up();
     starts_empty();
-    write_job("none");
+    write_watched_job("none");
     struct instance *daemon = instance_start("daemon --heartbeat auto --heartbeat-interval 5m");
     ASSERT_MATCHES(upsert(2), "name='web/(daemon)' timeout=300 grace=300");
     ck_assert_str_eq(receiver_wait(pings, 1, "")->target, "/s3cret");
@@ -241,6 +270,8 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, creates_a_check_and_keeps_it_in_step);
     ADD_TABLE_TEST(tcase, changes_only_what_differs, listings);
     tcase_add_test(tcase, does_without_the_list);
+    tcase_add_test(tcase, a_list_too_long_to_serve_holds_up_no_ping);
+    tcase_add_test(tcase, a_check_that_the_api_fails_on_holds_up_no_other);
     tcase_add_test(tcase, loses_no_ping_while_the_api_is_down);
     tcase_add_test(tcase, a_mended_key_gets_the_pings);
     tcase_add_test(tcase, falls_back_on_the_longest_gap);

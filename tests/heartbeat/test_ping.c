@@ -1,5 +1,6 @@
 /* The saved form of a ping, and its text. */
 #include "base/words.h"
+#include "heartbeat/address.h"
 #include "heartbeat/samples.h"
 
 #include <errno.h>
@@ -11,7 +12,7 @@ static const char saved_row[] =
     "code 3\",\"event\":\"run.finished\",\"job\":\"backup\",\"run_id\":\"" RUN_ID "\",\"result\":"
     "\"failure\",\"exit_code\":3,\"duration_ms\":1500},\"queued_us\":1798857001500000,\"tags\":["
     "57394,11104],\"monitor\":1,\"output\":\"disk full\",\"folded\":4,\"folded_bad\":1,"
-    "\"left_run_open\":true}";
+    "\"retired\":false,\"open_run\":\"02000000-0000-4000-8000-000000000000\"}";
 
 static struct strings words(const char *text) {
     struct strings list = { 0 };
@@ -22,13 +23,13 @@ static struct strings words(const char *text) {
 START_TEST(reads_a_saved_row) {
     CLEANUP(json_decrefp) json_t *row = row_parse(saved_row);
     CLEANUP(strings_free) struct strings urls = words("https://b.test/2 https://a.test/1");
-    ck_assert_int_eq(row_find_monitor(row, &urls), 0);
+    ck_assert_int_eq(address_find(row, &urls), 0);
     struct message message = message_of_row(row);
     ck_assert_int_eq(message.kind, PING_FAILURE);
     ck_assert_int_eq(message.exit_status, 3);
     ck_assert_int_eq(message.duration_ms, 1500);
     ck_assert_str_eq(message.run_id, RUN_ID);
-    ck_assert(message.folded.left_run_open);
+    ck_assert_int_eq(message.folded.open_run.bytes[0], 2);
     ck_assert_str_eq(keep(message_text(&message, 100)),
                      "failure: exit code 3; 4 earlier results folded in, 1 bad\ndisk full");
 }
@@ -67,8 +68,13 @@ static const struct {
 START_TEST(follows_a_monitor_through_edits) {
     CLEANUP(strings_free) struct strings before = words(successions[_i].before);
     CLEANUP(strings_free) struct strings after = words(successions[_i].after);
-    ck_assert_int_eq(monitor_find_successor(&before, successions[_i].place, &after),
-                     successions[_i].successor);
+    size_t place = successions[_i].place;
+    CLEANUP(json_decrefp) json_t *address = address_new(&before, place, false);
+    ck_assert_int_eq(address_find(address, &after), successions[_i].successor);
+    CLEANUP(json_decrefp) json_t *retired = address_new(&before, place, true);
+    ck_assert_int_eq(address_find(retired, &after), strings_contain(&after, before.items[place])
+                                                        ? successions[_i].successor
+                                                        : -ENOENT);
 }
 END_TEST
 

@@ -183,6 +183,27 @@ START_TEST(a_faulty_start_is_never_called_well) {
 }
 END_TEST
 
+static const struct {
+    const char *job, *path, *problem;
+} misfits[] = {
+    { "db_1-a", "/ping/fqOOd6-F4MMNuCEnzTU01w/{job}?create=1", NULL },
+    { "Db", "/ping/fqOOd6-F4MMNuCEnzTU01w/{job}?create=1", "slug" },
+    { "db.a", "/ping/fqOOd6-F4MMNuCEnzTU01w/{job}", "slug" },
+    { "Db", "/{job}", NULL },
+    { "db", "/api/v1/endpoints/_db/external", "heartbeat_token" },
+};
+
+START_TEST(check_finds_what_a_service_would_refuse) {
+    scratch_write("jobs.d/a.ini", "[%s]\nschedule = @manual\ncommand = true\nheartbeat = %s%s\n",
+                  misfits[_i].job, receiver_url(monitor), misfits[_i].path);
+    struct ran ran = hbcron("check --json");
+    ASSERT_STATUS(ran, misfits[_i].problem != NULL);
+    if (misfits[_i].problem)
+        ASSERT_MATCHES(json_array_get(json_object_get(ran.json, "problems"), 0),
+                       textf("message~%s", misfits[_i].problem));
+}
+END_TEST
+
 START_TEST(a_burst_loses_nothing) {
     enum {
         JOBS = 1000,
@@ -217,6 +238,7 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, a_run_without_a_daemon_reports);
     tcase_add_test(tcase, the_daemon_has_its_own_heartbeat);
     tcase_add_test(tcase, a_faulty_start_is_never_called_well);
+    ADD_TABLE_TEST(tcase, check_finds_what_a_service_would_refuse, misfits);
     tcase_add_test(tcase, a_burst_loses_nothing);
     suite_add_tcase(suite, tcase);
     return suite;

@@ -65,7 +65,7 @@ static void fail_with(const struct reply *reply) {
 }
 
 /* Delivers the next ping, and describes it: "bad3+2" is run 3's failure with two outcomes folded
- * in, and a "!" says that it must end another run. */
+ * in, and "!1" says that it must end run 1. */
 static char *deliver(void) {
     static const char *const kinds[] = { "start", "ok", "bad" };
     const struct ping *ping = begin();
@@ -74,7 +74,7 @@ static char *deliver(void) {
     struct folded folded = message_of_row(row).folded;
     char *text = textf("%s%jd%s%s", kinds[ping->kind], (intmax_t) ping->queued_us,
                        folded.count ? textf("+%jd", (intmax_t) folded.count) : "",
-                       folded.left_run_open ? "!" : "");
+                       folded.open_run.bytes[0] ? textf("!%d", folded.open_run.bytes[0]) : "");
     (void) queue_finish(&queue, &accepted, VERDICT_DELIVERED, now_us);
     return text;
 }
@@ -99,6 +99,7 @@ static void play(const char *script) {
             (void) add(&jobs[run >= 20],
                        *word == 's'   ? START
                        : *word == 'o' ? SUCCESS
+                       : *word == 'm' ? MISSED
                                       : EXIT_3,
                        run);
         else if (strcmp(word, "sent") == 0)
@@ -125,10 +126,12 @@ static const struct {
     { "start1 down bad2", "bad2 start1" },
     { "start1 down start2 start3 ok1", "ok1 start3" },
     /* The monitor heard, or may have heard, run 1 start. */
-    { "start1 sent ok1 down start2 ok2", "ok2+1!" },
-    { "start1 hang ok1 start2 ok2 start3 ok3", "ok3+2!" },
+    { "start1 sent ok1 down start2 ok2", "ok2+1!1" },
+    { "start1 hang ok1 start2 ok2 start3 ok3", "ok3+2!1" },
+    /* It never hears a miss start. */
+    { "start1 sent miss2 down miss3", "bad3+1" },
     /* Each job of a shared URL keeps its own failure. */
-    { "bad1 bad21 start22 ok22 down ok2 ok3", "bad1 bad21 ok22 ok3+1!" },
+    { "bad1 bad21 start22 ok22 down ok2 ok3", "bad1 bad21 ok22 ok3+1!2" },
     /* Once it is back, nothing is folded. */
     { "ok1 down sent later start2 ok2 start3 ok3", "start2 ok2 start3 ok3" },
     { "start1 bad1 start2 ok2 later start3 ok3", "bad1 ok3+1" },
@@ -226,7 +229,19 @@ START_TEST(a_full_outbox_collapses) {
     outbox.bytes += OUTBOX_MAX_BYTES;
     ck_assert_uint_eq(add(jobs, SUCCESS, 4), 0);
     outbox.bytes -= OUTBOX_MAX_BYTES;
-    ck_assert_str_eq(drain(), "bad1 ok4+2!");
+    ck_assert_str_eq(drain(), "bad1 ok4+2!2");
+}
+END_TEST
+
+START_TEST(a_dead_webhook_leaves_room_for_others) {
+    queue.keeps_all = true;
+    play("ok1 ok2");
+    outbox.bytes += OUTBOX_BEHIND_MAX_BYTES;
+    ck_assert_uint_eq(add(jobs, SUCCESS, 3), 0);
+    play("down");
+    ck_assert_uint_eq(add(jobs, SUCCESS, 4), 2);
+    outbox.bytes -= OUTBOX_BEHIND_MAX_BYTES;
+    ck_assert_str_eq(drain(), "ok3 ok4");
 }
 END_TEST
 
@@ -293,6 +308,7 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, a_refusal_blocks_nothing);
     tcase_add_test(tcase, a_full_webhook_keeps_its_failures);
     tcase_add_test(tcase, a_full_outbox_collapses);
+    tcase_add_test(tcase, a_dead_webhook_leaves_room_for_others);
     tcase_add_loop_test(tcase, accounts_for_every_outcome, 1, 9);
     suite_add_tcase(suite, tcase);
     return suite;

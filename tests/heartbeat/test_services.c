@@ -47,8 +47,12 @@ static const struct {
     { "https://monitor.test/ping/team/backup", "generic", 0 },
     { "https://monitor.test/?to=/api/push/x", "generic", 0 },
     { OTHER, "healthchecks", HEARTBEAT_HEALTHCHECKS },
-    { KUMA, "webhook", HEARTBEAT_WEBHOOK },
-    { HC, "healthchecks", HEARTBEAT_WEBHOOK }, /* there, any POST would be a success */
+    { KUMA, "generic", HEARTBEAT_GENERIC },
+    { "https://monitor.test/api/v1/heartbeat/a", "webhook", HEARTBEAT_WEBHOOK },
+    /* These would take a failure in the other protocol for a success. */
+    { HC, "healthchecks", HEARTBEAT_WEBHOOK },
+    { KUMA "?status=up", "uptime-kuma", HEARTBEAT_WEBHOOK },
+    { "https://hc.test/ping/" CHECK, "healthchecks", HEARTBEAT_UPTIME_KUMA },
 };
 
 START_TEST(recognises) {
@@ -188,10 +192,14 @@ START_TEST(only_success_is_success) {
 END_TEST
 
 START_TEST(ends_a_run_whose_outcome_was_folded) {
-    CLEANUP(json_decrefp) json_t *row = sample_row(SUCCESS, 1);
-    json_put(row, "left_run_open", json_true());
+    CLEANUP(json_decrefp) json_t *row = sample_row(SUCCESS, 2);
+    CLEANUP(json_decrefp) json_t *bad = sample_row(EXIT_3, 2);
+    json_put_text(row, "open_run", RUN_ID);
+    json_put_text(bad, "open_run", RUN_ID);
     ASSERT_LACKS(request_for(HC, &service_healthchecks, row), "rid");
-    ASSERT_LACKS(request_for(SENTRY, &service_sentry, row), "check_in_id");
+    /* Without an id, it could end a run that is yet to fail. */
+    ASSERT_CONTAINS(request_for(SENTRY, &service_sentry, row), "\"check_in_id\":\"" RUN_ID);
+    ASSERT_LACKS(request_for(SENTRY, &service_sentry, bad), "check_in_id");
 }
 END_TEST
 
@@ -230,6 +238,7 @@ static const struct {
     { &service_healthchecks, 200, VERDICT_RETRY, "" },
     { &service_healthchecks, 400, VERDICT_REFUSED, "invalid url format" },
     { &service_healthchecks, 404, VERDICT_REFUSED, "not found" },
+    { &service_healthchecks, 404, VERDICT_RETRY, "404 page not found\n" },
     { &service_healthchecks, 409, VERDICT_REFUSED, "ambiguous slug" },
     { &service_uptime_kuma, 200, VERDICT_DELIVERED, "{\"ok\":true}" },
     { &service_uptime_kuma, 200, VERDICT_DOUBTFUL, "{\"ok\":false}" },
@@ -237,6 +246,7 @@ static const struct {
     { &service_uptime_kuma, 404, VERDICT_REFUSED,
       "{\"ok\":false,\"msg\":\"Monitor not found or not active.\"}" },
     { &service_uptime_kuma, 404, VERDICT_DOUBTFUL, "{\"ok\":false,\"msg\":\"SQLITE_BUSY\"}" },
+    { &service_uptime_kuma, 404, VERDICT_RETRY, "404 page not found\n" },
     { &service_uptime_kuma, 502, VERDICT_RETRY, "<html>" },
     { &service_cronitor, 200, VERDICT_DELIVERED, "" },
     { &service_cronitor, 429, VERDICT_RETRY, "" },

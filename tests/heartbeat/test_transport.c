@@ -12,7 +12,7 @@ static struct receiver *start_tls_monitor(const char *address) {
     make_certificate("own", address);
     make_certificate("other", address);
     struct receiver *monitor = receiver_start_tls(scratch_read("own.key"), scratch_read("own.pem"));
-    write_job("%s/a", receiver_url(monitor));
+    write_watched_job("%s/a", receiver_url(monitor));
     return monitor;
 }
 
@@ -54,7 +54,7 @@ END_TEST
 START_TEST(obeys_the_proxy_variables) {
     struct receiver *monitor = receiver_start(), *proxy = receiver_start();
     bool is_exempt = _i == 1;
-    write_job("%s/a", receiver_url(monitor));
+    write_watched_job("%s/a", receiver_url(monitor));
     struct instance *daemon =
         instance_start("http_proxy=%s no_proxy=%s daemon", receiver_url(proxy),
                        is_exempt ? "127.0.0.1" : "127.0.0.2");
@@ -62,6 +62,19 @@ START_TEST(obeys_the_proxy_variables) {
     instance_stop(daemon);
     ck_assert_uint_eq(receiver_count(monitor, "/a/fail"), is_exempt);
     ck_assert_uint_eq(receiver_count(proxy, textf("%s/a/fail", receiver_url(monitor))), !is_exempt);
+}
+END_TEST
+
+START_TEST(a_token_goes_to_no_hosted_service) {
+    struct receiver *proxy = receiver_start();
+    write_watched_job("http://nosnch.in/a\nheartbeat = http://own.test/a\nheartbeat_token = t0k");
+    struct instance *daemon = instance_start("http_proxy=%s daemon", receiver_url(proxy));
+    run_job(3);
+    instance_stop(daemon);
+    ck_assert_pstr_eq(json_get_text(receiver_wait(proxy, 1, "own.test")->headers, "authorization"),
+                      "Bearer t0k");
+    ck_assert_ptr_null(
+        json_get_text(receiver_wait(proxy, 1, "nosnch.in")->headers, "authorization"));
 }
 END_TEST
 
@@ -82,6 +95,7 @@ Suite *test_suite(void) {
     ADD_TABLE_TEST(tcase, tells_an_impostor_nothing, impostors);
     tcase_add_test(tcase, a_reload_reads_the_ca_file_anew);
     tcase_add_loop_test(tcase, obeys_the_proxy_variables, 0, 2);
+    tcase_add_test(tcase, a_token_goes_to_no_hosted_service);
     tcase_add_test(tcase, keeps_a_ping_that_the_proxy_turns_away);
     suite_add_tcase(suite, tcase);
     return suite;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-void write_job(const char *rest, ...) {
+void write_watched_job(const char *rest, ...) {
     FORMATTED(settings, rest);
     scratch_write("jobs.d/a.ini",
                   "[a]\nschedule = @manual\ncommand = env > env; seq 50; exit $(cat code)\n"

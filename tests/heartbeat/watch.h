@@ -5,7 +5,7 @@
 #include "support/receiver.h"
 
 /* A manual job that exits with the status in the file "code". `rest` follows "heartbeat = ". */
-void write_job(const char *rest, ...) PRINTF_LIKE(1, 2);
+void write_watched_job(const char *rest, ...) PRINTF_LIKE(1, 2);
 void run_job(int exit_code);
 /* Waits until the first monitor's entry in `status` matches the pattern. */
 void wait_for_monitor(const char *pattern);
