@@ -14,7 +14,7 @@
 enum {
     DESCRIPTORS_MAX = 1 << 20,   /* the kernel's usual ceiling */
     DESCRIPTORS_GROWN = 1 << 14, /* 128 KiB of kernel memory */
-    DESCRIPTORS_LEFT_LOW = 256,
+    DESCRIPTORS_LEFT_LOW = 512,  /* for monitors, name lookups and clients */
 };
 
 static int raise_descriptor_limit(struct origin *origin) {
