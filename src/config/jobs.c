@@ -10,6 +10,7 @@
 
 enum {
     STEPS_MAX = 1000,
+    ENTRY_OVERHEAD_BYTES = 40, /* a pointer and the least allocation: most of a short variable */
 };
 
 /* What a first pass over the entries finds. */
@@ -165,7 +166,8 @@ static const char *sign_options(struct load *load, const struct draft *draft) {
 
 static struct job_options *share_options(struct load *load, const struct draft *draft) {
     struct memo_slot *slot = memo_at(&load->options, sign_options(load, draft));
-    load->option_bytes_in_file += load->signature.size + (slot->value ? 0 : load->default_bytes);
+    load->option_bytes_in_file += load->signature.size + load->places.size * ENTRY_OVERHEAD_BYTES +
+                                  (slot->value ? 0 : load->default_bytes);
     if (slot->value)
         return job_options_ref(slot->value);
     size_t problems = load->errors_seen + load->warnings_seen;
@@ -292,7 +294,7 @@ void jobs_set_defaults(struct load *load, const struct section *section) {
             load_error(load, entry->line, "'%s' can only stand in a job", key->name);
         else if (key)
             entry_apply(load, key, entry, trial);
-        load->default_bytes += strlen(entry->key) + strlen(entry->value);
+        load->default_bytes += strlen(entry->value) + ENTRY_OVERHEAD_BYTES;
         /* Text that was good before is kept whole: a job must not lose its zone or its user. */
         if (load->errors_seen == errors || load->is_quiet)
             *APPEND(load->defaults.entries, load->defaults.entry_count) = *entry;
