@@ -125,6 +125,8 @@ uninstall:
 	rm -rf '$(DESTDIR)$(DATADIR)/doc/hbcron'
 
 include tests/tests.mk
+include tests/fuzz/fuzz.mk
+include tests/soak/soak.mk
 -include tests/bench/bench.mk
 -include $(OBJECTS:.o=.d)
 
