@@ -39,3 +39,5 @@ void section_next(void);
 void section_ledger(void);
 void section_recovery(void);
 void section_output(void);
+void section_cluster(void);
+void section_cluster_load(void);

@@ -1,7 +1,7 @@
 # make bench  hbcron beside the floor and its peers. ONLY, PEERS and ROUNDS are in README.md here.
 
 PACKAGES_bench = ca-certificates curl golang-github-robfig-cron-dev golang-go openssl util-linux \
-	$(if $(shell command -v npm),,npm)
+	$(if $(shell command -v npm),,npm) $(if $(filter no,$(CLUSTER)),,postgresql)
 
 BENCH = $(BUILD)/tests/bench
 BENCH_TOOLS = $(addprefix $(BENCH)/,driver floor stamp slow_sync.so)

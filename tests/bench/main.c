@@ -28,6 +28,8 @@ static const struct section {
     { "ledger", "A large ledger", section_ledger },
     { "recovery", "After downtime, a crash and an outage", section_recovery },
     { "output", "A job that prints 1 GB", section_output },
+    { "cluster", "Three hosts and a database", section_cluster },
+    { "cluster-load", "The load on the database", section_cluster_load },
 };
 
 const char *const contender_names[] = { "hbcron", "floor", "robfig", "node-cron", "cron" };
