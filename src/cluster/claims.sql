@@ -25,7 +25,8 @@ BEGIN
 END $$;
 
 -- The last 20 bad runs always stay. The piece is bounded, and larger than what comes in between.
-CREATE OR REPLACE FUNCTION hbcron_prune(job_name text, keep bigint) RETURNS void LANGUAGE sql AS $$
+CREATE OR REPLACE FUNCTION hbcron_prune(job_name text, keep bigint) RETURNS void LANGUAGE sql
+SET enable_sort = off AS $$
     WITH old AS (
         SELECT id FROM hbcron_runs WHERE job = job_name AND (latest, fence) <= (
             SELECT latest, fence FROM hbcron_runs WHERE job = job_name

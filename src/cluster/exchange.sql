@@ -43,9 +43,11 @@ BEGIN
 END $$;
 
 -- Plans are kept, and one made while a table was empty would read all of it for each claim of a
--- burst. Ruling that out inflates costs, which must not set the compiler off.
+-- burst; a bitmap scan would visit dead rows again and again. Ruling those out inflates costs, which
+-- must not set the compiler off.
 CREATE OR REPLACE FUNCTION hbcron_exchange(request jsonb) RETURNS jsonb LANGUAGE plpgsql
-SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
+SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     me hbcron_hosts;
     now_us bigint := hbcron_now_us();
