@@ -6,6 +6,7 @@
 
 enum {
     HOURS_OF_HISTORY = 5000, /* the first run is this old */
+    HOURS_PER_COMMIT = 100,
 };
 
 static struct cause cause;
@@ -69,7 +70,9 @@ void ledger_fill(size_t job_count, int first, int end) {
         for (size_t job = 0; job < job_count; job++)
             put_run(store, job, origin + hour * 3600 + (int64_t) (job * 3600 / job_count),
                     defaults->keep_runs);
-        check(store_commit(store, &cause));
+        /* Pruning needs a commit for each tick. Until then, larger ones only save time. */
+        if (hour >= (int) defaults->keep_runs || hour % HOURS_PER_COMMIT == 0 || hour + 1 == end)
+            check(store_commit(store, &cause));
     }
     store_close(store);
 }
