@@ -101,8 +101,19 @@ static void set_up_writing(struct ledger *ledger) {
     sql_script(sql, "PRAGMA synchronous = FULL");
 }
 
+static off_t size_of(const struct ledger *ledger, const char *name) {
+    CLEANUP(freep) char *path = path_of(ledger, name);
+    struct stat status;
+    return stat(path, &status) == 0 ? status.st_size : errno == ENOENT ? 0 : -1;
+}
+
 int ledger_open_to_write(struct ledger *ledger, struct cause *cause) {
     ledger_close(ledger);
+    /* SQLite would discard the log without a word, and with it every cursor and unsent ping. */
+    if (size_of(ledger, LEDGER_NAME) == 0 && size_of(ledger, LOG_NAME) > LOG_LEAST_BYTES)
+        return cause_set(cause, -EUCLEAN,
+                         "the ledger %s/" LEDGER_NAME " is gone, but its log is not",
+                         ledger->folder);
     for (size_t i = 0; i < COUNT_OF(file_names); i++) {
         CLEANUP(closep) int fd = folder_open_file(ledger->folder, file_names[i], cause);
         if (fd < 0)

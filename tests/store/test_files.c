@@ -201,6 +201,24 @@ START_TEST(a_corrupt_ledger_is_set_aside) {
 }
 END_TEST
 
+static const char *const emptiers[] = { "truncate -s 0", "rm" };
+
+START_TEST(a_log_without_its_ledger_is_set_aside) {
+    struct store *store = open_store();
+    put_some(store);
+    ASSERT_STATUS(shell("cp " LEDGER "-wal log"), 0); /* as a crash leaves it */
+    store_close(store);
+    ASSERT_STATUS(shell("cp log " LEDGER "-wal; %s " LEDGER, emptiers[_i]), 0);
+
+    store = open_store();
+    put_cursor(store, "b", 1);
+    commit(store);
+    ck_assert_str_eq(list_jobs(store), "b=1 ");
+    store_close(store);
+    ASSERT_STATUS(shell("test -s log && cmp log " LEDGER ".corrupt-*Z-wal"), 0);
+}
+END_TEST
+
 START_TEST(a_reader_reports_corruption_and_changes_nothing) {
     leave_ledger();
     overwrite(LEDGER, 0, 100);
@@ -323,6 +341,7 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tests, a_torn_mark_covers_all_the_past, 0, 4);
     ADD_TABLE_TEST(tests, a_foreign_ledger_is_refused_and_left_alone, foreign);
     tcase_add_loop_test(tests, a_corrupt_ledger_is_set_aside, 0, 13);
+    ADD_TABLE_TEST(tests, a_log_without_its_ledger_is_set_aside, emptiers);
     tcase_add_test(tests, a_reader_reports_corruption_and_changes_nothing);
     ADD_TABLE_TEST(tests, a_deleted_ledger_is_replaced, deletions);
     tcase_add_test(tests, there_is_nothing_to_read_at_first);
