@@ -13,7 +13,7 @@ struct config_sources {
     struct strings crontabs;  /* files, folders, or "-" */
     bool system_crontabs;     /* they have a user column */
     struct strings overrides; /* key=value for [daemon], which win over the file */
-    bool runs_jobs;           /* an unset ${NAME} is an error, not a warning */
+    bool runs_jobs;           /* an unset ${NAME} or a half-written file is an error */
 };
 
 struct problem {

@@ -118,7 +118,8 @@ static int open_place(struct load *load, const struct place *place, struct stat 
         why = "it is a FIFO or pipe, not a regular file";
     else if (!S_ISREG(status->st_mode) && !S_ISDIR(status->st_mode))
         why = "it is a device, not a regular file";
-    else if (load->previous && S_ISREG(status->st_mode) && has_writer(fd))
+    else if ((load->previous || load->sources->runs_jobs) && S_ISREG(status->st_mode) &&
+             has_writer(fd))
         why = "it is still being written; it is read once it is closed";
     else
         why = unsafe_writer(place->path, status, place->trust);

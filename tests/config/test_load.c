@@ -187,6 +187,17 @@ START_TEST(an_unreadable_file_or_folder_keeps_its_jobs) {
 }
 END_TEST
 
+START_TEST(a_start_takes_no_half_written_file) {
+    scratch_write("jobs.d/a.ini", "[a]\nschedule = @daily\ncommand = rm -r old");
+    FILE *writer = must(fopen("jobs.d/a.ini", "ae"));
+    const struct config *config = load_jobs(NULL);
+    ASSERT_CONTAINS(problems_of(config), "a.ini: refused: it is still being written");
+    ck_assert_str_eq(names_of(config), "");
+    ck_assert(fputs("/logs\n", writer) >= 0 && fclose(writer) == 0);
+    ck_assert_str_eq(shown(load_jobs(config), "command"), "'rm -r old/logs'");
+}
+END_TEST
+
 START_TEST(leftovers_are_quiet_and_other_files_are_not) {
     ASSERT_STATUS(shell("cd jobs.d; touch .a.ini a.ini~ '#a.ini#' a.ini.dpkg-old a.ini.swp a.conf"),
                   0);
@@ -257,6 +268,7 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, a_faulty_job_keeps_its_last_good_definition);
     tcase_add_test(tcase, a_duplicate_name_is_faulty);
     ADD_TABLE_TEST(tcase, an_unreadable_file_or_folder_keeps_its_jobs, damages);
+    tcase_add_test(tcase, a_start_takes_no_half_written_file);
     tcase_add_test(tcase, leftovers_are_quiet_and_other_files_are_not);
     ADD_TABLE_TEST(tcase, default_places_are_for_root_and_us_alone, permissions);
     tcase_add_test(tcase, the_shipped_settings_are_the_defaults);
