@@ -30,7 +30,7 @@ spec:
     spec:
       # 30 by default. It must outlast --shutdown-timeout, and then the jobs' kill_timeout and five
       # seconds for the last pings.
-      terminationGracePeriodSeconds: 75
+      terminationGracePeriodSeconds: 85
       securityContext:
         runAsNonRoot: true
         runAsUser: 10000
