@@ -18,6 +18,7 @@ struct workload {
     const char *more_jobs; /* a whole INI file */
     const char *flags;     /* of `hbcron daemon` */
     bool slow_sync, discard_log;
+    bool may_never_rest; /* so its start is not waited for */
 };
 
 /* Replaces etc/jobs.d for hbcron, ../cron.d for cron, and NAME.list for the others. */

@@ -67,7 +67,7 @@ struct runner runner_launch(enum contender who, const struct workload *workload)
     (void) unlink(own_log);
     int64_t start_us = clock_steady_us();
     struct runner runner = { .who = who, .pid = spawn(log, line) };
-    AWAIT(is_ready(&runner, log), 250);
+    AWAIT(workload->may_never_rest || is_ready(&runner, log), 250);
     runner.start_ms = ms_since(start_us);
     return runner;
 }

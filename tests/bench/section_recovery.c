@@ -9,9 +9,12 @@
 #define POLL_US (10 * MILLISECOND_US)
 
 static double after_a_year(void) {
-    struct workload workload = { .due_count = BURST_JOBS, .no_shell = true };
+    struct workload workload = { .due_count = BURST_JOBS,
+                                 .no_shell = true,
+                                 .may_never_rest = true };
     hbcron_forget_state();
     struct runner runner = runner_start(HBCRON, &workload);
+    AWAIT(stamps_count() > 0, POLL_US);
     runner_stop(&runner);
     size_t missed_before = ledger_count(RESULT_MISSED);
     ledger_age(365 * DAY_US / SECOND_US);

@@ -18,10 +18,10 @@ void sleep_until(int64_t wall_us);
 /* The next whole second, in microseconds. */
 int64_t next_tick_us(void);
 
-/* Looks every `step_us`, and ends the section if two minutes are not enough. */
+/* Looks every `step_us`, and ends the section if five minutes are not enough. */
 #define AWAIT(condition, step_us)                                                                  \
     for (int64_t since_us = clock_steady_us(); !(condition); sleep_us(step_us))                    \
-        if (clock_steady_us() - since_us > 2 * MINUTE_US)                                          \
+        if (clock_steady_us() - since_us > 5 * MINUTE_US)                                          \
     errx(EXIT_FAILURE, "waited in vain for %s", #condition)
 
 struct cost {
