@@ -1,6 +1,7 @@
 /* Finds the monitors for each event and each saved row, and carries them over reloads. */
 #include "heartbeat/heartbeat.h"
 
+#include "heartbeat/inspect.h"
 #include "heartbeat/line.h"
 #include "heartbeat/pulse.h"
 
@@ -306,6 +307,6 @@ struct outbox_status heartbeat_outbox_status(const struct heartbeat *heartbeat) 
 json_t *heartbeat_job_status(const struct heartbeat *heartbeat, const struct job *job) {
     json_t *list = json_array();
     for (size_t place = 0; place < job->options->heartbeats.count; place++)
-        (void) json_array_append_new(list, monitor_status(&heartbeat->monitors, job, place));
+        (void) json_array_append_new(list, inspect_monitor(&heartbeat->monitors, job, place));
     return list;
 }

@@ -1,5 +1,4 @@
-/* What `status` and `check` say of a job's monitors. Never more of a URL than scheme and host. */
-#include "heartbeat/monitor.h"
+#include "heartbeat/inspect.h"
 
 #include <errno.h>
 #include <string.h>
@@ -12,7 +11,7 @@ static size_t count_pings(const struct monitor *monitor) {
     return count;
 }
 
-json_t *monitor_status(const struct monitors *all, const struct job *job, size_t place) {
+json_t *inspect_monitor(const struct monitors *all, const struct job *job, size_t place) {
     CLEANUP(target_free) struct target target = { 0 };
     struct cause cause;
     bool is_valid = target_of(job, place, all->settings, &target, &cause) >= 0;

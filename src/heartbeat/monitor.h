@@ -6,19 +6,10 @@
 #include "heartbeat/health.h"
 #include "heartbeat/provision.h"
 #include "heartbeat/queue.h"
-#include "heartbeat/service.h"
+#include "heartbeat/target.h"
 
 /* The daemon's own heartbeat is that of a job with a name that no other can have. */
 #define DAEMON_JOB_NAME "(daemon)"
-
-/* Where a job's heartbeat leads, and so what tells monitors apart. */
-struct target {
-    const char *job_name;
-    char *url; /* filled in; for `auto`, a name that no other job's has */
-    bool is_auto;
-    struct url parts; /* zeroed for `auto` */
-    const struct service *service;
-};
 
 struct monitor {
     struct target target;
@@ -49,13 +40,6 @@ struct monitors {
     TAILQ_HEAD(, line) unreleased; /* the lines that wait for a commit */
 };
 
-/* monitor.c */
-
-int target_of(const struct job *job, size_t place, const struct settings *settings,
-              struct target *ret, struct cause *cause);
-/* Also fit for CLEANUP. */
-void target_free(struct target *target);
-
 void monitors_init(struct monitors *all, sd_event *loop,
                    const struct heartbeat_callbacks *callbacks);
 /* The saved rows stay. */
@@ -76,8 +60,3 @@ const char *monitor_origin(const struct monitor *monitor);
 void monitor_fail(struct monitor *monitor, enum monitor_state state, const char *error,
                   const char *consequence, enum loss loss);
 void monitor_recover(struct monitor *monitor);
-
-/* inspect.c */
-
-/* An element of heartbeat_job_status. */
-json_t *monitor_status(const struct monitors *all, const struct job *job, size_t place);
