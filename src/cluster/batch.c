@@ -24,9 +24,12 @@ static int compare_writes(const void *a, const void *b) {
     return order != 0 ? order : (left->order > right->order) - (left->order < right->order);
 }
 
-/* The first write of the job that the batch begins with. */
+/* The first write of the job that the batch begins with. The ends of the queue get as many turns as
+ * its middle, or under lasting load their jobs would starve. */
 static size_t find_start(const struct writes *queue, uint32_t spread) {
-    size_t start = queue->count <= BATCH_WRITES ? 0 : spread % (queue->count - BATCH_WRITES + 1);
+    size_t end = spread % (queue->count + BATCH_WRITES) + 1;
+    end = MIN(end, queue->count);
+    size_t start = end > BATCH_WRITES ? end - BATCH_WRITES : 0;
     while (start > 0 && strcmp(queue->items[start - 1].job, queue->items[start].job) == 0)
         start--;
     return start;

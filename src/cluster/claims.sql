@@ -5,24 +5,31 @@ CREATE OR REPLACE FUNCTION hbcron_now_us() RETURNS bigint LANGUAGE sql AS $$
 $$;
 
 -- A job that is new, edited or back again starts from when the host learned of it.
-CREATE OR REPLACE FUNCTION hbcron_join(w jsonb) RETURNS jsonb LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION hbcron_join(w jsonb, me text) RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE
     newest bigint;
 BEGIN
-    SELECT cursor INTO newest FROM hbcron_jobs
-    WHERE name = w->>'job' AND fingerprint = (w->'fingerprint')::bigint;
-    IF NOT FOUND THEN
-        INSERT INTO hbcron_jobs AS j (name, cursor, fingerprint)
-        VALUES (w->>'job', least((w->'since')::bigint, hbcron_now_us() / 1000000),
-                (w->'fingerprint')::bigint)
-        ON CONFLICT (name) DO UPDATE SET
-            fingerprint = excluded.fingerprint,
-            cursor = CASE WHEN j.fingerprint = excluded.fingerprint THEN j.cursor
-                          ELSE greatest(j.cursor, excluded.cursor) END
-        RETURNING cursor INTO newest;
-    END IF;
+    INSERT INTO hbcron_jobs AS j (name, cursor, fingerprint, nodes)
+    VALUES (w->>'job', least((w->'since')::bigint, hbcron_now_us() / 1000000),
+            (w->'fingerprint')::bigint, ARRAY[me])
+    ON CONFLICT (name) DO UPDATE SET
+        fingerprint = excluded.fingerprint,
+        nodes = (me || array_remove(j.nodes, me))[1:8],
+        cursor = CASE WHEN j.fingerprint = excluded.fingerprint THEN j.cursor
+                      ELSE greatest(j.cursor, excluded.cursor) END
+    RETURNING cursor INTO newest;
     RETURN jsonb_build_object('verdict', 'won', 'cursor', newest);
 END $$;
+
+-- While a live host still has the job, what it is owed must not be forgotten.
+CREATE OR REPLACE FUNCTION hbcron_retire(w jsonb, me text) RETURNS jsonb LANGUAGE sql AS $$
+    UPDATE hbcron_jobs SET nodes = array_remove(nodes, me), fingerprint = CASE
+        WHEN EXISTS (SELECT FROM hbcron_hosts
+                     WHERE node = ANY (nodes) AND node <> me AND expires_us > hbcron_now_us())
+        THEN fingerprint ELSE 0 END
+    WHERE name = w->>'job';
+    SELECT '{"verdict": "won"}'::jsonb
+$$;
 
 -- The last 20 bad runs always stay. The piece is bounded, and larger than what comes in between.
 CREATE OR REPLACE FUNCTION hbcron_prune(job_name text, keep bigint) RETURNS void LANGUAGE sql
@@ -217,15 +224,14 @@ BEGIN
                               'record', run.record);
 END $$;
 
-CREATE OR REPLACE FUNCTION hbcron_write(w jsonb, host uuid) RETURNS jsonb LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION hbcron_write(w jsonb, host uuid, node text) RETURNS jsonb
+LANGUAGE plpgsql AS $$
 BEGIN
     CASE w->>'kind'
     WHEN 'begin' THEN RETURN hbcron_begin(w, host);
     WHEN 'continue' THEN RETURN hbcron_continue(w, host);
     WHEN 'adopt' THEN RETURN hbcron_adopt(w, host);
-    WHEN 'join' THEN RETURN hbcron_join(w);
-    WHEN 'retire' THEN
-        UPDATE hbcron_jobs SET fingerprint = 0 WHERE name = w->>'job';
-        RETURN '{"verdict": "won"}';
+    WHEN 'join' THEN RETURN hbcron_join(w, node);
+    WHEN 'retire' THEN RETURN hbcron_retire(w, node);
     END CASE;
 END $$;

@@ -71,7 +71,7 @@ BEGIN
         -- In the order of names, so that no two hosts wait for each other.
         FOR w IN SELECT e FROM jsonb_array_elements(request->'writes') e
                  ORDER BY e->>'job' COLLATE "C", (e->'n')::bigint LOOP
-            given := given || (hbcron_write(w, me.id) || jsonb_build_object('n', w->'n'));
+            given := given || (hbcron_write(w, me.id, me.node) || jsonb_build_object('n', w->'n'));
         END LOOP;
         me.answers := to_jsonb(given);
     END IF;

@@ -4,7 +4,7 @@ CREATE OR REPLACE FUNCTION hbcron_status(question jsonb) RETURNS jsonb LANGUAGE 
     SELECT jsonb_build_object(
         'hosts', (SELECT coalesce(jsonb_agg(node ORDER BY node), '[]') FROM hbcron_hosts
                   WHERE expires_us > hbcron_now_us()),
-        'jobs', coalesce(jsonb_object_agg(name, to_jsonb(j) - 'name' || (
+        'jobs', coalesce(jsonb_object_agg(name, to_jsonb(j) - 'name' - 'nodes' || (
             SELECT jsonb_build_object(
                 'running', count(*) FILTER (WHERE is_active),
                 'waiting', count(*) FILTER (WHERE NOT is_active),

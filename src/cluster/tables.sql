@@ -9,7 +9,8 @@ CREATE SEQUENCE hbcron_fences;
 CREATE TABLE hbcron_jobs (
     name text COLLATE "C" PRIMARY KEY,
     cursor bigint NOT NULL,                  -- its newest decided instant; it never goes back
-    fingerprint bigint NOT NULL,             -- of the schedule; 0 once a host has removed the job
+    fingerprint bigint NOT NULL,             -- of the schedule; 0 once the job has been removed
+    nodes text[] NOT NULL DEFAULT '{}',      -- the last few that loaded it, and have not removed it
     paused_until_us bigint NOT NULL DEFAULT 0,
     stretch uuid,                            -- missed for overlap, and still growing
     recent integer[] NOT NULL DEFAULT '{}',  -- results, newest first

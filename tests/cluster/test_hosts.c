@@ -1,6 +1,8 @@
 /* Hosts that differ, leave or are upgraded. */
 #include "cluster/fleet.h"
 
+#define RARE "[rare]\nschedule = @yearly\ncatch_up = none\ncommand = true\n"
+
 static const struct host_setup usual = { 0 };
 
 static void start_skewed(char name, int seconds) {
@@ -55,6 +57,41 @@ START_TEST(job_files_that_differ_double_nothing) {
     ck_assert_int_eq(sql_number("SELECT count(*) FROM hbcron_runs WHERE job = 'mixed' "
                                 "AND result = 'success'"),
                      scratch_count_lines("mixed"));
+}
+END_TEST
+
+static void remove_rare(char name) {
+    ck_assert_int_eq(unlink(textf("%c.d/rare.ini", name)), 0);
+    ASSERT_STATUS(host_ask(name, "reload"), 0);
+    WAIT_UNTIL(
+        sql_number("SELECT count(*) FROM hbcron_jobs WHERE name = 'rare' AND '%c' = ANY (nodes)",
+                   name) == 0);
+}
+
+/* As if it had last been decided two years ago. */
+static void start_b_after_downtime(void) {
+    instance_stop(host('b'));
+    sql("UPDATE hbcron_jobs SET cursor = cursor - 2 * 366 * 86400 WHERE name = 'rare'");
+    scratch_write("b.d/rare.ini", RARE);
+    host_start('b', usual);
+}
+
+START_TEST(a_job_is_owed_its_occurrences_until_the_last_host_removes_it) {
+    SKIP_UNLESS_POSTGRES();
+    scratch_write("a.d/rare.ini", RARE);
+    scratch_write("b.d/rare.ini", RARE);
+    fleet_prepare();
+    fleet_start(usual);
+    WAIT_UNTIL(sql_number("SELECT count(*) FROM hbcron_jobs, unnest(nodes) WHERE name = 'rare'") ==
+               2);
+    remove_rare('a');
+    start_b_after_downtime();
+    instance_wait(host('b'), 1, "event=run.missed job=rare reason=downtime");
+
+    remove_rare('b');
+    start_b_after_downtime();
+    fleet_audit();
+    ck_assert_uint_eq(instance_count(host('b'), "job=rare"), 0);
 }
 END_TEST
 
@@ -120,6 +157,7 @@ Suite *test_suite(void) {
     TCase *tests = tcase_create("hosts");
     tcase_add_test(tests, clocks_that_differ_by_seconds_double_nothing_and_start_nothing_early);
     tcase_add_test(tests, job_files_that_differ_double_nothing);
+    tcase_add_test(tests, a_job_is_owed_its_occurrences_until_the_last_host_removes_it);
     tcase_add_test(tests, a_host_that_shuts_down_leaves_its_waiting_run_to_the_others);
     tcase_add_test(tests, an_upgrade_keeps_the_lease_and_the_run);
     tcase_add_test(tests, a_host_starts_upgrades_and_stops_without_its_database);

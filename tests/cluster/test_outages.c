@@ -79,11 +79,29 @@ START_TEST(after_a_long_silence_jobs_follow_catch_up) {
 }
 END_TEST
 
+START_TEST(hosts_go_on_in_a_database_that_has_lost_everything) {
+    SKIP_UNLESS_POSTGRES();
+    fleet_prepare();
+    fleet_start((struct host_setup){ 0 });
+    fleet_wait_ticks(2);
+    postgres_stop(SIGQUIT);
+    ASSERT_STATUS(shell("rm -r out/database && cp -a ../database out"), 0);
+    postgres_start();
+    for (const char *name = "abc"; *name; name++)
+        instance_wait(host(*name), 2, "event=cluster.connected");
+    fleet_wait_ticks(3);
+    for (const char *name = "abc"; *name; name++)
+        instance_stop(host(*name));
+    ck_assert_str_eq(shell("sort tick.ran | uniq -d").out, "");
+}
+END_TEST
+
 Suite *test_suite(void) {
     TCase *tests = tcase_create("outages");
     ADD_TABLE_TEST(tests, a_run_outlives_a_restart_of_the_database, stops);
     tcase_add_test(tests, a_host_that_is_cut_off_ends_its_run_before_another_resumes_it);
     tcase_add_test(tests, after_a_long_silence_jobs_follow_catch_up);
+    tcase_add_test(tests, hosts_go_on_in_a_database_that_has_lost_everything);
     Suite *suite = suite_create("cluster: outages");
     suite_add_tcase(suite, tests);
     return suite;
