@@ -61,6 +61,7 @@ BEGIN
     UPDATE hbcron_jobs SET
         recent = ((run->'result')::integer || recent)[1:20],
         result_count = result_count + 1,
+        last_node = run->>'node',
         last_finished_us = (run->'finished_us')::bigint,
         last_duration_us = CASE WHEN (run->'attempt')::bigint > 0 THEN (run->'duration_us')::bigint
                                 ELSE last_duration_us END,

@@ -15,6 +15,7 @@ CREATE TABLE hbcron_jobs (
     stretch uuid,                            -- missed for overlap, and still growing
     recent integer[] NOT NULL DEFAULT '{}',  -- results, newest first
     result_count bigint NOT NULL DEFAULT 0,
+    last_node text,
     last_finished_us bigint NOT NULL DEFAULT 0,
     last_duration_us bigint NOT NULL DEFAULT 0,
     last_success_us bigint NOT NULL DEFAULT 0,

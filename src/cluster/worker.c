@@ -6,9 +6,11 @@
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <unistd.h>
 
 struct worker {
     struct worker_setup setup;
@@ -103,6 +105,12 @@ int worker_new(const struct worker_setup *setup, struct worker **ret) {
     return 0;
 }
 
+/* The exit handlers of libraries would free what an abandoned call is still using. */
+static void exit_at_once(int status, UNUSED void *context) {
+    (void) fflush(NULL);
+    _exit(status);
+}
+
 void worker_free(struct worker *worker) {
     if (!worker)
         return;
@@ -116,6 +124,7 @@ void worker_free(struct worker *worker) {
     pthread_mutex_unlock(&worker->mutex);
     if (abandons) {
         pthread_detach(thread);
+        (void) on_exit(exit_at_once, NULL);
         return;
     }
     pthread_join(thread, NULL);

@@ -22,7 +22,7 @@ struct worker_setup {
 struct worker;
 
 int worker_new(const struct worker_setup *setup, struct worker **ret);
-/* Does not wait for a call in flight. */
+/* Does not wait for a call in flight: the process then ends without running its exit handlers. */
 void worker_free(struct worker *worker);
 
 bool worker_is_busy(const struct worker *worker);

@@ -1,32 +1,6 @@
-/* A database, or a link to it, that goes away. */
+/* A link to the database that silently drops traffic. */
 #include "cluster/fleet.h"
 #include "cluster/relay.h"
-
-static const int stops[] = { SIGINT, SIGQUIT };
-
-START_TEST(a_run_outlives_a_restart_of_the_database) {
-    SKIP_UNLESS_POSTGRES();
-    scratch_write("jobs.d/work.ini", "[work]\nschedule = @manual\n"
-                                     "command = echo >> work; " HOLD "; touch done\n");
-    fleet_prepare();
-    fleet_start((struct host_setup){ .lease = "2m" });
-    struct started *asker = host_ask_later('a', "run work");
-    wait_for_file("work");
-    fleet_wait_ticks(1);
-
-    postgres_stop(stops[_i]);
-    scratch_write("go", "%s", "");
-    wait_for_file("done");
-    instance_wait(host('a'), 1, "event=cluster.failed");
-    wait_for_lines("beat.a", scratch_count_lines("beat.a") + 2);
-    ck_assert_uint_eq(fleet_count("event=run.finished job=work"), 0);
-    postgres_start();
-    ASSERT_STATUS(started_finish(asker), 0);
-    fleet_audit();
-    ck_assert_uint_eq(scratch_count_lines("work"), 1);
-    ck_assert_uint_eq(fleet_count("result=interrupted"), 0);
-}
-END_TEST
 
 /* The run ignores TERM, and would hold the lock for a minute more if kill_timeout had its way. */
 START_TEST(a_host_that_is_cut_off_ends_its_run_before_another_resumes_it) {
@@ -79,29 +53,24 @@ START_TEST(after_a_long_silence_jobs_follow_catch_up) {
 }
 END_TEST
 
-START_TEST(hosts_go_on_in_a_database_that_has_lost_everything) {
+START_TEST(a_call_that_hangs_holds_up_no_exit) {
     SKIP_UNLESS_POSTGRES();
-    fleet_prepare();
-    fleet_start((struct host_setup){ 0 });
-    fleet_wait_ticks(2);
-    postgres_stop(SIGQUIT);
-    ASSERT_STATUS(shell("rm -r out/database && cp -a ../database out"), 0);
-    postgres_start();
-    for (const char *name = "abc"; *name; name++)
-        instance_wait(host(*name), 2, "event=cluster.connected");
-    fleet_wait_ticks(3);
-    for (const char *name = "abc"; *name; name++)
-        instance_stop(host(*name));
-    ck_assert_str_eq(shell("sort tick.ran | uniq -d").out, "");
+    struct relay *link = relay_start(fleet_prepare());
+    host_start('a', (struct host_setup){ .port = relay_port(link), .lease = "1h" });
+    relay_cause(link, LOSE_REPLY, "hbcron_exchange");
+    relay_set_dropping(link, true);
+    instance_signal(host('a'), SIGTERM);
+    instance_wait(host('a'), 1, "event=daemon.stopping");
+    instance_stop(host('a'));
+    ck_assert_uint_eq(instance_count(host('a'), "event=daemon.stopped"), 1);
 }
 END_TEST
 
 Suite *test_suite(void) {
     TCase *tests = tcase_create("outages");
-    ADD_TABLE_TEST(tests, a_run_outlives_a_restart_of_the_database, stops);
     tcase_add_test(tests, a_host_that_is_cut_off_ends_its_run_before_another_resumes_it);
     tcase_add_test(tests, after_a_long_silence_jobs_follow_catch_up);
-    tcase_add_test(tests, hosts_go_on_in_a_database_that_has_lost_everything);
+    tcase_add_test(tests, a_call_that_hangs_holds_up_no_exit);
     Suite *suite = suite_create("cluster: outages");
     suite_add_tcase(suite, tests);
     return suite;

@@ -83,6 +83,7 @@ START_TEST(a_run_by_hand_is_the_clusters_with_or_without_a_daemon) {
     ck_assert_str_eq(sql("SELECT record->>'node', record->'exit_code' FROM hbcron_runs "
                          "WHERE job = 'work' ORDER BY fence"),
                      "b 3\na 3");
+    ck_assert_str_eq(sql("SELECT hbcron_status('{}')->'jobs'->'work'->>'last_node'"), "a");
     instance_stop(host('a'));
 
     postgres_stop(SIGINT);
