@@ -45,7 +45,8 @@ SET enable_sort = off AS $$
     ), pruned AS (
         DELETE FROM hbcron_runs WHERE id = ANY (ARRAY(TABLE old EXCEPT TABLE bad)) RETURNING latest
     )
-    UPDATE hbcron_jobs SET pruned_through = greatest(pruned_through, (SELECT max(latest) FROM pruned))
+    UPDATE hbcron_jobs
+    SET pruned_through = greatest(pruned_through, (SELECT max(latest) FROM pruned))
     WHERE name = job_name
 $$;
 
@@ -73,7 +74,7 @@ BEGIN
     END IF;
 END $$;
 
--- Yields NULL if the occurrences are the claimant's to decide, with the job locked; else the cursor.
+-- Yields NULL, with the job locked, if the occurrences are the claimant's; else the cursor.
 CREATE OR REPLACE FUNCTION hbcron_refuse_occurrences(w jsonb) RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE
     first bigint := (w->'record'->'scheduled')::bigint;
@@ -154,7 +155,8 @@ BEGIN
     END IF;
     fresh := nextval('hbcron_fences');
     INSERT INTO hbcron_unfinished (id, job, place, fence, holder, is_active, record)
-    VALUES ((w->>'id')::uuid, w->>'job', fresh, fresh, host, (w->'is_active')::boolean, w->'record');
+    VALUES ((w->>'id')::uuid, w->>'job', fresh, fresh, host, (w->'is_active')::boolean,
+            w->'record');
     RETURN jsonb_build_object('verdict', 'won', 'fence', fresh, 'holds', w->'id');
 END $$;
 

@@ -11,8 +11,8 @@ CREATE OR REPLACE FUNCTION hbcron_repeat(answers jsonb) RETURNS jsonb LANGUAGE s
     FROM jsonb_array_elements(answers) a
 $$;
 
--- Takes runs from hosts whose lease has ended; the new fence voids whatever they still say. It waits
--- for no lock, and a host's row stays for a week in case it comes back to ask for its last answers.
+-- Takes runs from hosts whose lease has ended; the new fence voids whatever they still say. It
+-- waits for no lock, and a host's row stays for a week in case it comes back for its last answers.
 CREATE OR REPLACE FUNCTION hbcron_orphan(now_us bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     gone uuid[];
@@ -28,7 +28,8 @@ BEGIN
         AND (expires_us < now_us - 7 * 86400000000
              OR EXISTS (SELECT FROM hbcron_unfinished WHERE holder = h.id))
         FOR UPDATE SKIP LOCKED);
-    UPDATE hbcron_unfinished SET holder = NULL, orphaned_us = now_us, fence = nextval('hbcron_fences')
+    UPDATE hbcron_unfinished
+    SET holder = NULL, orphaned_us = now_us, fence = nextval('hbcron_fences')
     WHERE id = ANY (ARRAY(
         SELECT id FROM hbcron_unfinished WHERE holder = ANY (gone) FOR UPDATE SKIP LOCKED));
     DELETE FROM hbcron_hosts h WHERE id = ANY (gone) AND expires_us < now_us - 7 * 86400000000
@@ -43,8 +44,8 @@ BEGIN
 END $$;
 
 -- Plans are kept, and one made while a table was empty would read all of it for each claim of a
--- burst; a bitmap scan would visit dead rows again and again. Ruling those out inflates costs, which
--- must not set the compiler off.
+-- burst; a bitmap scan would visit dead rows again and again. Ruling those out inflates costs,
+-- which must not set the compiler off.
 CREATE OR REPLACE FUNCTION hbcron_exchange(request jsonb) RETURNS jsonb LANGUAGE plpgsql
 SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
 SET plan_cache_mode = force_generic_plan AS $$
