@@ -28,8 +28,8 @@ spec:
     metadata:
       labels: { app: hbcron }
     spec:
-      # 30 by default. It must outlast --shutdown-timeout, and then the jobs' kill_timeout and five
-      # seconds for the last pings.
+      # 30 by default. It must outlast --shutdown-timeout, five seconds for the last pings, and
+      # kill_timeout once for jobs and once for their hooks.
       terminationGracePeriodSeconds: 85
       securityContext:
         runAsNonRoot: true
