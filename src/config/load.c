@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -30,6 +31,7 @@ struct config *load_end(struct load *load) {
     memo_clear(&load->files, NULL);
     memo_clear(&load->secret_variables, NULL);
     memo_clear(&load->zones, release_zone);
+    memo_clear(&load->zone_faults, free);
     memo_clear(&load->schedules, release_schedule);
     memo_clear(&load->options, release_options);
     free(load->defaults_text);
@@ -105,11 +107,24 @@ void load_warning(struct load *load, uint32_t line, const char *format, ...) {
     va_end(arguments);
 }
 
+/* A fault is remembered too: guessing at a typo reads the list of all zones. */
+static int read_zone(struct load *load, const char *name, struct zone **ret, struct cause *cause) {
+    struct memo_slot *fault = memo_at(&load->zone_faults, name);
+    if (fault->value) {
+        *cause = *(const struct cause *) fault->value;
+        return -EINVAL;
+    }
+    int r = *name != '\0' ? zone_load(name, ret, cause) : zone_load_system(ret, cause);
+    if (r < 0)
+        fault->value = xmemdup(cause, sizeof *cause);
+    return r;
+}
+
 int load_zone(struct load *load, const char *name, struct zone **ret, struct cause *cause) {
     struct memo_slot *slot = memo_at(&load->zones, name);
     struct zone *zone = slot->value;
     if (!zone) {
-        int r = *name != '\0' ? zone_load(name, &zone, cause) : zone_load_system(&zone, cause);
+        int r = read_zone(load, name, &zone, cause);
         if (r < 0)
             return r;
     }

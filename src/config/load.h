@@ -66,6 +66,7 @@ struct load {
     size_t default_bytes;
     uint32_t daemon_line, daemon_heartbeat_line; /* in hbcron.conf; 0 if they are absent */
     struct memo zones, schedules, options, secret_variables;
+    struct memo zone_faults;        /* each a struct cause */
     struct buffer value, signature; /* scratch */
     struct buffer places; /* a byte for each entry at hand: its key's place in the table */
 

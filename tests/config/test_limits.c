@@ -28,6 +28,9 @@ static const struct {
     /* No two jobs can share their options. */
     { "--crontab", "seq -f 'V%g=1' 1000; seq 20000 | sed 's/.*/V1=&\\n@daily x/'",
       "its jobs are larger than 256 MiB" },
+    /* Below every limit, but one typo is met by each job. */
+    { "--crontab", "echo CRON_TZ=Europe/Berlim; seq -f '@daily x %g' 100000",
+      "did you mean Europe/Berlin?" },
     /* Faulty jobs count too, and are quicker to make. */
     { "--jobs many --jobs", "seq -f '[%.0f]' 1000000 > many;" JOB "echo command = true",
       "big: error: there are more than 1000000 jobs" },
