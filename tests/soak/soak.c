@@ -189,7 +189,8 @@ START_TEST(nothing_grows_and_nothing_is_lost) {
 
     CLEANUP(freep) struct sample *rounds = NULL;
     size_t count = 0;
-    for (int64_t runs = 0; runs < number_from("SOAK_RUNS") || count < ROUNDS_MIN;) {
+    int64_t runs = 0, wanted = number_from("SOAK_RUNS"), end = now() + number_from("SOAK_SECONDS");
+    while ((runs < wanted && now() < end) || count < ROUNDS_MIN) {
         struct sample least = run_round(&soak, daemon, monitor, count);
         *APPEND(rounds, count) = least;
         int64_t before = runs;
@@ -206,6 +207,7 @@ START_TEST(nothing_grows_and_nothing_is_lost) {
     audit(&soak);
     check_pings(monitor);
     check_flat(&soak, rounds, count);
+    ck_assert_msg(runs >= wanted, "all held, but the time was up after %" PRId64 " runs", runs);
 }
 END_TEST
 
