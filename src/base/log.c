@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,10 +16,13 @@
 #include <unistd.h>
 
 enum {
-    ENTRY_BYTES = 2048,                /* about what a queued entry occupies */
-    CONGESTED_BYTES = 4 * 1024 * 1024, /* a burst of a thousand runs stays below it */
-    FULL_BYTES = 32 * 1024 * 1024,     /* past it entries are dropped, and counted */
+    ENTRY_BYTES = 2048, /* about what a queued entry occupies */
+    LINE_WEIGHT = 200,  /* and what is written around each line of output */
+    BEHIND_WEIGHT = 2 * 1024 * 1024,
+    FAR_BEHIND_BYTES = 8 * 1024 * 1024,
+    FULL_BYTES = 32 * 1024 * 1024, /* past it entries are dropped, and counted */
     WRITE_BYTES = 64 * 1024,
+    DRAIN_SECONDS = 5,
 };
 
 const char *const log_level_names[] = { "error", "warning", "info", "debug" };
@@ -29,24 +33,26 @@ struct item {
     json_t *entry; /* NULL for bytes that go to `fd` as they are */
     int fd;
     bool has_lines;
-    size_t size;
+    size_t size, weight;
     char lines[];
 };
 
 static struct {
     enum log_level level;
     _Atomic enum log_format format; /* auto until it is configured */
-    bool started;
+    bool queues, has_writer;
     int relief_fd;
+    size_t unwritten;     /* entries that a write failed for */
     atomic_size_t writes; /* shows that the reader is alive */
 
     pthread_mutex_t mutex; /* for all below */
     pthread_cond_t work, idle;
     STAILQ_HEAD(, item) queue;
-    size_t bytes, dropped;
-    bool congested;
+    size_t bytes, weight, dropped;
+    enum log_lag lag;
 } logger = {
     .level = LEVEL_WARNING,
+    .relief_fd = -1,
     .mutex = PTHREAD_MUTEX_INITIALIZER,
     .work = PTHREAD_COND_INITIALIZER,
     .idle = PTHREAD_COND_INITIALIZER,
@@ -56,6 +62,7 @@ static struct {
 void log_configure(enum log_format format, enum log_level level) {
     logger.format = format == LOG_FORMAT_AUTO ? log_format_detect() : format;
     logger.level = level;
+    logger.queues = true;
 }
 
 bool log_wants(enum log_level level) {
@@ -71,10 +78,33 @@ json_t *log_entry(enum log_level level, const char *event, const char *message) 
     return entry;
 }
 
-/* A reader that has gone away is no reason to stop running jobs. */
+size_t log_weight(const char *lines, size_t size) {
+    size_t weight = size + LINE_WEIGHT;
+    for (size_t i = 0; i < size; i++)
+        weight += lines[i] == '\n' ? LINE_WEIGHT : 0;
+    return weight;
+}
+
+static void format_loss(const char *why, size_t count, struct buffer *out) {
+    CLEANUP(freep) char *message = xasprintf("%s: %zu lost", why, count);
+    CLEANUP(json_decrefp) json_t *entry = log_entry(LEVEL_WARNING, "log.dropped", message);
+    json_put_integer(entry, "count", (int64_t) count);
+    log_format_entry(logger.format, entry, out);
+}
+
+/* A full disk, or a reader that has gone away, is no reason to stop running jobs. */
 static void write_out(struct buffer *out) {
-    (void) write_all(logger.format == LOG_FORMAT_AUTO ? STDERR_FILENO : STDOUT_FILENO, out->data,
-                     out->size);
+    int fd = logger.format == LOG_FORMAT_AUTO ? STDERR_FILENO : STDOUT_FILENO;
+    if (logger.unwritten > 0 && out->size > 0) {
+        CLEANUP(buffer_free) struct buffer loss = { 0 };
+        buffer_add_text(&loss, "\n"); /* the failed write may have left half a line */
+        format_loss("the log could not be written", logger.unwritten, &loss);
+        if (write_all(fd, loss.data, loss.size) == 0)
+            logger.unwritten = 0;
+    }
+    if (logger.unwritten > 0 || write_all(fd, out->data, out->size) < 0)
+        for (size_t i = 0; i < out->size; i++)
+            logger.unwritten += out->data[i] == '\n';
     buffer_drop_front(out, out->size);
     logger.writes++;
 }
@@ -109,11 +139,17 @@ static void render_item(const struct item *item, struct buffer *out) {
     }
 }
 
-static void render_loss(size_t dropped, struct buffer *out) {
-    CLEANUP(freep) char *message = xasprintf("the log's reader fell behind: %zu lost", dropped);
-    CLEANUP(json_decrefp) json_t *entry = log_entry(LEVEL_WARNING, "log.dropped", message);
-    json_put_integer(entry, "count", (int64_t) dropped);
-    render(entry, out);
+/* It takes half as much to stay at a level as to reach it. Needs the mutex. */
+static void measure_lag(void) {
+    enum log_lag old = logger.lag;
+    if (logger.bytes >= FAR_BEHIND_BYTES / (old == LOG_FAR_BEHIND ? 2 : 1))
+        logger.lag = LOG_FAR_BEHIND;
+    else if (logger.weight >= BEHIND_WEIGHT / (old == LOG_KEEPING_UP ? 1 : 2))
+        logger.lag = LOG_BEHIND;
+    else
+        logger.lag = LOG_KEEPING_UP;
+    if (logger.lag < old)
+        (void) eventfd_write(logger.relief_fd, 1);
 }
 
 /* Called with the mutex held, which it lets go while it writes. */
@@ -121,13 +157,14 @@ static void write_first_item(struct buffer *out) {
     struct item *item = STAILQ_FIRST(&logger.queue);
     STAILQ_REMOVE_HEAD(&logger.queue, link);
     bool last = STAILQ_EMPTY(&logger.queue);
-    size_t bytes = ENTRY_BYTES + item->size, dropped = last ? logger.dropped : 0;
+    size_t bytes = ENTRY_BYTES + item->size, weight = item->weight,
+           dropped = last ? logger.dropped : 0;
     logger.dropped -= dropped;
     pthread_mutex_unlock(&logger.mutex);
 
     render_item(item, out);
     if (dropped > 0)
-        render_loss(dropped, out);
+        format_loss("the log's reader fell behind", dropped, out);
     if (last)
         write_out(out);
     json_decref(item->entry);
@@ -135,10 +172,8 @@ static void write_first_item(struct buffer *out) {
 
     pthread_mutex_lock(&logger.mutex);
     logger.bytes -= bytes;
-    if (logger.congested && logger.bytes < CONGESTED_BYTES / 2) {
-        logger.congested = false;
-        (void) eventfd_write(logger.relief_fd, 1);
-    }
+    logger.weight -= weight;
+    measure_lag();
 }
 
 static void *write_forever(UNUSED void *unused) {
@@ -158,7 +193,8 @@ static void submit(const struct item *model, const char *bytes) {
     CLEANUP(freep) struct item *item = xmalloc(sizeof *item + model->size + 1);
     *item = *model;
     *(char *) mempcpy(item->lines, bytes, item->size) = '\n';
-    if (!logger.started) {
+    item->weight = item->has_lines ? log_weight(bytes, item->size) : item->size + LINE_WEIGHT;
+    if (!logger.queues) {
         CLEANUP(buffer_free) struct buffer out = { 0 };
         render_item(item, &out);
         write_out(&out);
@@ -169,7 +205,8 @@ static void submit(const struct item *model, const char *bytes) {
     /* Output leaves room for what hbcron itself has to say. */
     if (logger.bytes < (item->size > 0 ? FULL_BYTES / 2 : FULL_BYTES)) {
         logger.bytes += ENTRY_BYTES + item->size;
-        logger.congested |= logger.bytes >= CONGESTED_BYTES;
+        logger.weight += item->weight;
+        measure_lag();
         STAILQ_INSERT_TAIL(&logger.queue, item, link);
         item = NULL;
     } else {
@@ -209,43 +246,51 @@ void log_say(enum log_level level, const char *event, const char *job, const cha
 }
 
 int log_start(void) {
+    logger.queues = true;
     logger.relief_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (logger.relief_fd < 0)
-        return -errno;
-    pthread_t writer;
-    int r = pthread_create(&writer, NULL, write_forever, NULL);
-    if (r != 0)
-        return -r;
-    pthread_detach(writer);
-    logger.started = true;
-    return logger.relief_fd;
+    return logger.relief_fd < 0 ? -errno : logger.relief_fd;
+}
+
+static bool start_writer(void) {
+    pthread_attr_t attributes;
+    sigset_t all;
+    (void) sigfillset(&all);
+    (void) pthread_attr_init(&attributes);
+    (void) pthread_attr_setsigmask_np(&attributes, &all);
+    (void) pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    int r = pthread_create(&(pthread_t){ 0 }, &attributes, write_forever, NULL);
+    (void) pthread_attr_destroy(&attributes);
+    return r == 0;
 }
 
 void log_flush(void) {
     pthread_mutex_lock(&logger.mutex);
     bool has_work = !STAILQ_EMPTY(&logger.queue);
     pthread_mutex_unlock(&logger.mutex);
+    if (has_work && !logger.has_writer)
+        logger.has_writer = start_writer();
     if (has_work)
         pthread_cond_signal(&logger.work);
 }
 
-bool log_congested(void) {
+enum log_lag log_lag(void) {
     pthread_mutex_lock(&logger.mutex);
-    bool congested = logger.congested;
+    enum log_lag lag = logger.lag;
     pthread_mutex_unlock(&logger.mutex);
-    return congested;
+    return lag;
 }
 
 void log_drain(bool is_patient) {
     log_flush();
     pthread_mutex_lock(&logger.mutex);
-    while (logger.bytes > 0) {
+    for (int seconds = 1; logger.bytes > 0; seconds++) {
         size_t writes = logger.writes;
         struct timespec deadline;
         (void) clock_gettime(CLOCK_MONOTONIC, &deadline);
         deadline.tv_sec++;
-        int r = pthread_cond_clockwait(&logger.idle, &logger.mutex, CLOCK_MONOTONIC, &deadline);
-        if (r == ETIMEDOUT && !is_patient && writes == logger.writes)
+        (void) pthread_cond_clockwait(&logger.idle, &logger.mutex, CLOCK_MONOTONIC, &deadline);
+        if (!logger.has_writer ||
+            (!is_patient && (writes == logger.writes || seconds == DRAIN_SECONDS)))
             break;
     }
     pthread_mutex_unlock(&logger.mutex);

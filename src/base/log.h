@@ -1,6 +1,6 @@
 /* The log. An entry is a JSON object, whatever format it is written in. Until log_configure,
- * warnings and errors go to standard error as plain messages, as a command's should. After
- * log_start a thread does the writing, so that no reader can hold up the loop. */
+ * warnings and errors go to standard error as plain messages, as a command's should. After it,
+ * or log_start, they are queued for a thread to write, so that no reader can hold us up. */
 #pragma once
 
 #include "base/json.h"
@@ -36,12 +36,20 @@ void log_write_lines(json_t *entry, const char *lines, size_t size);
 /* Writes the bytes as they are, in their turn among the entries. */
 void log_write_raw(int fd, const char *bytes, size_t size);
 
-/* Starts the writer; signals must be blocked by now. Yields an eventfd that becomes readable when
- * congestion ends. */
+/* Yields an eventfd that becomes readable when the lag has lessened. */
 int log_start(void);
-/* Wakes the writer. Once a loop turn is enough. */
+/* Wakes the writer, which it starts the first time. Once a loop turn is enough. */
 void log_flush(void);
-/* Whether the reader is so far behind that jobs' output should wait in its pipes. */
-bool log_congested(void);
-/* Waits until all is written or, unless patient, the reader has taken nothing for a second. */
+
+enum log_lag {
+    LOG_KEEPING_UP,
+    LOG_BEHIND,     /* jobs that print much should wait */
+    LOG_FAR_BEHIND, /* all that print should */
+};
+enum log_lag log_lag(void);
+/* About how many bytes the log makes of these lines of output. */
+size_t log_weight(const char *lines, size_t size);
+
+/* Waits until all is written. Unless it is patient, it gives up after five seconds, or after one in
+ * which the reader took nothing. */
 void log_drain(bool is_patient);

@@ -168,7 +168,7 @@ const struct command command_next = {
     .arguments = "JOB|EXPR",
     .least_arguments = 1,
     .most_arguments = SIZE_MAX, /* an expression without quotes gets a message of its own */
-    .summary = "Say a schedule in English, and list its next times",
+    .summary = "say a schedule in English, and list its next times",
     .flags =
         (const struct flag[]){
             { "count", 'n', "N", "how many times to list (5)" },

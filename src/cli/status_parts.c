@@ -82,6 +82,8 @@ void print_daemon(const json_t *daemon, const struct zone *zone) {
         print_line(COLOUR_YELLOW, "It is stopping, and starts no more runs.");
     if (json_get_boolean(daemon, "clock_is_wrong"))
         print_line(COLOUR_RED, "The clock is wrong: nothing is scheduled until it is set.");
+    if (json_get_boolean(daemon, "stuck"))
+        print_line(COLOUR_RED, "No run can start: nothing can be written to the state folder.");
     if (json_get_text(daemon, "ledger_error"))
         print_line(COLOUR_RED, "Records wait in memory: %s", json_get_text(daemon, "ledger_error"));
 }

@@ -13,12 +13,39 @@
 enum {
     CLIENTS_MAX = 64,
     REQUEST_MAX_BYTES = 4096,
+    BACKLOG_HOLD_BYTES = 1024 * 1024,
     BACKLOG_MAX_BYTES = 8 * 1024 * 1024, /* past it a client misses output, but never the result */
 };
 
 #define REQUEST_TIMEOUT_US (10 * SECOND_US)
+#define STALL_US (10 * SECOND_US)
+
+static int on_stall(sd_event_source *source, uint64_t time, void *context);
+
+/* `hbcron run` slows its run, as a pipe would; but not for long if it takes nothing at all. */
+static void hold_run(struct client *client, bool hold) {
+    const struct daemon *daemon = client->control->daemon;
+    const char *text = json_get_text(client->request, "run_id");
+    sd_id128_t id;
+    if ((!hold && !client->holds_run) || !daemon->engine || !text ||
+        sd_id128_from_string(text, &id) < 0)
+        return;
+    client->timer = sd_event_source_disable_unref(client->timer);
+    client->holds_run =
+        hold && sd_event_add_time_relative(daemon->loop, &client->timer, CLOCK_MONOTONIC, STALL_US,
+                                           0, on_stall, client) >= 0;
+    engine_hold_run(daemon->engine, id, client->holds_run);
+}
+
+static int on_stall(UNUSED sd_event_source *source, UNUSED uint64_t time, void *context) {
+    struct client *client = context;
+    client->is_stalled = true;
+    hold_run(client, false);
+    return 0;
+}
 
 static void client_free(struct client *client) {
+    hold_run(client, false);
     TAILQ_REMOVE(&client->control->clients, client, link);
     client->control->client_count--;
     sd_event_source_disable_unref(client->source);
@@ -78,6 +105,8 @@ void client_send_output(struct client *client, enum stream stream, const char *b
     client_send(client,
                 json_pack("{sIsb}", "size", (json_int_t) size, "stderr", stream == STREAM_STDERR));
     buffer_add(&client->out, bytes, size);
+    if (backlog(client) > BACKLOG_HOLD_BYTES && !client->is_stalled && client_awaits(client, "run"))
+        hold_run(client, true);
 }
 
 bool client_awaits(const struct client *client, const char *command) {
@@ -108,6 +137,9 @@ static bool write_reply(struct client *client) {
         if (size < 0)
             return errno == EAGAIN;
         client->sent += (size_t) size;
+        client->is_stalled = false;
+        if (client->holds_run)
+            hold_run(client, backlog(client) > BACKLOG_HOLD_BYTES / 2);
         if (client->sent >= backlog(client)) { /* so that no byte is moved twice */
             buffer_drop_front(&client->out, client->sent);
             client->sent = 0;
@@ -194,19 +226,24 @@ static void client_take_over(struct control *control, const json_t *handed) {
         watch_client(client);
 }
 
+static int accept_on(struct control *control, int fd, struct cause *cause) {
+    control->acceptor = (struct acceptor){ fd, on_connection, .context = control };
+    int r = acceptor_start(&control->acceptor, control->daemon->loop);
+    return r < 0 ? cause_set(cause, r, "cannot watch the control socket: %s", strerror(-r)) : 0;
+}
+
 int control_new(struct daemon *daemon, const json_t *handed, struct control **ret,
                 struct cause *cause) {
     int fd = handed ? descriptor_take_over(handed) : socket_listen(daemon->setup.state_dir, cause);
     if (fd < 0)
         return fd;
     struct control *control = xmalloc(sizeof *control);
-    *control =
-        (struct control){ .daemon = daemon, .acceptor = { fd, on_connection, .context = control } };
+    *control = (struct control){ .daemon = daemon };
     TAILQ_INIT(&control->clients);
-    int r = acceptor_start(&control->acceptor, daemon->loop);
+    int r = accept_on(control, fd, cause);
     if (r < 0) {
         control_free(control);
-        return cause_set(cause, r, "cannot watch the control socket: %s", strerror(-r));
+        return r;
     }
     size_t i;
     json_t *client;
@@ -216,10 +253,19 @@ int control_new(struct daemon *daemon, const json_t *handed, struct control **re
     return 0;
 }
 
+int control_listen_again(struct control *control, struct cause *cause) {
+    int fd = socket_listen(control->daemon->setup.state_dir, cause);
+    if (fd < 0)
+        return fd;
+    acceptor_close(&control->acceptor);
+    return accept_on(control, fd, cause);
+}
+
 void control_free(struct control *control) {
     if (!control)
         return;
-    socket_remove(control->daemon->setup.state_dir);
+    if (control->daemon->retaken_lock_fd != -EBUSY)
+        socket_remove(control->daemon->setup.state_dir);
     for (struct client *client = TAILQ_FIRST(&control->clients), *next; client; client = next) {
         next = TAILQ_NEXT(client, link);
         if (client_awaits(client, "run"))

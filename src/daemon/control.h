@@ -11,7 +11,7 @@ struct client {
     struct control *control;
     int fd;
     sd_event_source *source;
-    sd_event_source *timer; /* for the request to come, and then for its run to start */
+    sd_event_source *timer; /* for the request to come, its run to start, or it to read */
     struct buffer in, out;
     size_t sent; /* of `out` */
     json_t *request;
@@ -21,6 +21,7 @@ struct client {
     void (*produce)(struct daemon *daemon, struct client *client);
     struct strings names;
     size_t next_name;
+    bool holds_run, is_stalled;
     size_t skipped; /* bytes of output that it was too slow for */
 };
 
@@ -34,6 +35,8 @@ struct control {
 /* With `handed` from control_hand_over, or NULL. */
 int control_new(struct daemon *daemon, const json_t *handed, struct control **ret,
                 struct cause *cause);
+/* For a state folder that was made anew. */
+int control_listen_again(struct control *control, struct cause *cause);
 /* Sends what can be sent at once, and removes the socket. */
 void control_free(struct control *control);
 /* Whether a request or a long reply is under way, which an upgrade would cut short. */

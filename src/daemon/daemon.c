@@ -18,6 +18,15 @@
 
 #define LAST_PINGS_US (5 * SECOND_US)
 
+static void begin_to_stop(struct daemon *daemon, const char *why) {
+    int64_t timeout_us = engine_config(daemon->engine)->settings.shutdown_timeout_us;
+    daemon->is_stopping = true;
+    daemon->stop_by_us = time_after(clock_steady_us(), timeout_us);
+    engine_drain(daemon->engine);
+    log_say(LEVEL_INFO, "daemon.stopping", NULL, "stopping %s; shutdown_timeout is %s", why,
+            duration_format(timeout_us).text);
+}
+
 static int on_signal(UNUSED sd_event_source *source, const struct signalfd_siginfo *signal,
                      void *context) {
     struct daemon *daemon = context;
@@ -29,13 +38,22 @@ static int on_signal(UNUSED sd_event_source *source, const struct signalfd_sigin
         daemon->stop_by_us = 0;
         return 0;
     }
-    int64_t timeout_us = engine_config(daemon->engine)->settings.shutdown_timeout_us;
-    daemon->is_stopping = true;
-    daemon->stop_by_us = time_after(clock_steady_us(), timeout_us);
-    engine_drain(daemon->engine);
-    log_say(LEVEL_INFO, "daemon.stopping", NULL, "stopping on SIG%s; shutdown_timeout is %s",
-            sigabbrev_np((int) signal->ssi_signo), duration_format(timeout_us).text);
+    CLEANUP(freep) char *why = xasprintf("on SIG%s", sigabbrev_np((int) signal->ssi_signo));
+    begin_to_stop(daemon, why);
     return 0;
+}
+
+/* Someone may delete the state folder, socket and lock included. */
+static void follow_lock(struct daemon *daemon) {
+    int fd = store_retaken_lock(engine_store(daemon->engine));
+    if (fd == daemon->retaken_lock_fd)
+        return;
+    daemon->retaken_lock_fd = fd;
+    struct cause cause;
+    if (fd == -EBUSY)
+        begin_to_stop(daemon, "because another hbcron has the state folder now");
+    else if (control_listen_again(daemon->control, &cause) < 0)
+        log_say(LEVEL_ERROR, "daemon.failed", NULL, "%s", cause.text);
 }
 
 /* Asking systemd for time as we go makes its stop timeout follow ours, whatever ours is. */
@@ -113,8 +131,10 @@ static int start(struct daemon *daemon, struct cause *cause) {
 }
 
 static void serve(struct daemon *daemon) {
-    for (int64_t until_us = NEVER; !daemon->is_stopping; until_us = upgrade_advance(daemon))
+    for (int64_t until_us = NEVER; !daemon->is_stopping; until_us = upgrade_advance(daemon)) {
         engine_step(daemon->engine, until_us);
+        follow_lock(daemon);
+    }
 
     tell_still_stopping(0);
     engine_wind_down(daemon->engine, &daemon->stop_by_us, tell_still_stopping);
@@ -125,21 +145,25 @@ static void serve(struct daemon *daemon) {
 int daemon_run(const struct daemon_setup *setup) {
     if (upgrade_check_is_asked())
         return upgrade_check(setup);
-    struct daemon daemon = { .setup = *setup, .lock_fd = -1, .started_us = clock_wall_us() };
+    struct daemon daemon = {
+        .setup = *setup, .lock_fd = -1, .retaken_lock_fd = -ENOENT, .started_us = clock_wall_us()
+    };
     struct cause cause;
     signals_block();
     int r = start(&daemon, &cause);
     if (r >= 0)
         serve(&daemon);
     endpoints_free(daemon.endpoints);
-    engine_free(daemon.engine);
+    engine_free(TAKE(daemon.engine));
     watcher_free(daemon.watcher);
     control_free(daemon.control);
     sd_event_unref(daemon.loop);
+    closep(&daemon.lock_fd); /* the next daemon need not wait for our log's reader */
     if (r >= 0)
         log_say(LEVEL_INFO, "daemon.stopped", NULL, "stopped");
     else
         log_say(LEVEL_ERROR, "daemon.failed", NULL, "cannot start: %s", cause.text);
     log_drain(false);
-    return r >= 0 || r == -EINTR ? EXIT_SUCCESS : EXIT_FAILURE;
+    return (r >= 0 || r == -EINTR) && daemon.retaken_lock_fd != -EBUSY ? EXIT_SUCCESS
+                                                                       : EXIT_FAILURE;
 }

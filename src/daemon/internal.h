@@ -10,6 +10,7 @@ struct daemon {
     sd_event *loop;
     struct engine *engine;
     int lock_fd;
+    int retaken_lock_fd; /* what store_retaken_lock last said */
     int64_t started_us;
 
     struct control *control;

@@ -105,6 +105,7 @@ int socket_connect_or_lock(const char *state_dir, bool *ret_is_daemon, struct ca
             log_say(LEVEL_WARNING, "state.busy", NULL,
                     "waiting for another hbcron, probably 'hbcron run', to finish with %s",
                     state_dir);
+        log_flush();
         if (wait_a_moment())
             return cause_set(cause, -EINTR, "stopped while waiting for %s", state_dir);
     }

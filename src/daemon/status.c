@@ -169,6 +169,7 @@ json_t *status_of_daemon(const struct daemon *daemon) {
     json_put(object, "started", json_time(daemon->started_us));
     json_put(object, "stopping", json_boolean(daemon->is_stopping));
     json_put(object, "ledger_error", json_text(engine_ledger_error(daemon->engine)));
+    json_put(object, "stuck", json_boolean(engine_is_stuck(daemon->engine)));
     json_put(object, "clock_is_wrong",
              json_boolean(scheduler_clock_is_wrong(engine_scheduler(daemon->engine))));
     json_put_integer(object, "outbox_depth", (int64_t) outbox.depth);

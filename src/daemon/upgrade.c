@@ -146,6 +146,7 @@ static bool is_file_checked(const struct stat *checked) {
 static int execute(struct daemon *daemon, struct cause *cause) {
     if (!is_file_checked(&daemon->upgrade->checked))
         return cause_set(cause, -ESTALE, "%s changed after its check", program_path());
+    int lock_fd = daemon->retaken_lock_fd >= 0 ? daemon->retaken_lock_fd : daemon->lock_fd;
     json_t *engine;
     int r = engine_hand_over(daemon->engine, &engine, cause);
     if (r < 0)
@@ -153,8 +154,8 @@ static int execute(struct daemon *daemon, struct cause *cause) {
     CLEANUP(json_decrefp)
     json_t *handed = json_pack("{soso*sosisI}", "engine", engine, "endpoints",
                                endpoints_hand_over(daemon->endpoints), "control",
-                               control_hand_over(daemon->control), "lock_fd", daemon->lock_fd,
-                               "started_us", (json_int_t) daemon->started_us);
+                               control_hand_over(daemon->control), "lock_fd", lock_fd, "started_us",
+                               (json_int_t) daemon->started_us);
     CLEANUP(buffer_free) struct buffer text = { 0 };
     json_add_line(&text, handed);
     CLEANUP(closep) const int fd = memfd_create("hbcron-upgrade", 0);
@@ -164,7 +165,7 @@ static int execute(struct daemon *daemon, struct cause *cause) {
 
     CLEANUP(strings_free)
     struct strings environment = environment_with(HANDED_VARIABLE, (size_t) fd);
-    (void) fcntl(daemon->lock_fd, F_SETFD, 0);
+    (void) fcntl(lock_fd, F_SETFD, 0);
     log_say(LEVEL_INFO, "daemon.upgrading", NULL, "becoming %s", program_path());
     log_drain(false);
     (void) execve(program_path(), daemon->setup.argv, environment.items);

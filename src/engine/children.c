@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-static const char *const role_names[] = { [CHILD_HOOK] = "hook", [CHILD_MAIL] = "sendmail" };
+static const char *const role_names[] = { [CHILD_HOOK] = "hook", [CHILD_MAIL] = "mail" };
 
 struct trace *trace_get(struct engine *engine, sd_id128_t run_id) {
     struct trace *trace = index_find(&engine->traces, &run_id);
@@ -43,11 +43,8 @@ static void keep_tail(struct buffer *output, const char *bytes, size_t size) {
     buffer_add(output, bytes + size - kept, kept);
 }
 
-void children_hold_output(struct engine *engine) {
-    bool hold = log_congested();
-    if (hold != engine->output_is_held)
-        processes_hold_output(engine->processes, hold);
-    engine->output_is_held = hold;
+void engine_hold_run(struct engine *engine, sd_id128_t run_id, bool hold) {
+    processes_hold_step(engine->processes, run_id, hold);
 }
 
 static void on_output(void *context, const struct child_tag *tag, enum stream stream,
@@ -78,7 +75,7 @@ static void on_lines(void *context, const struct child_tag *tag, enum stream str
     json_t *entry = child_entry(LEVEL_INFO, "run.output", "", tag);
     json_put_text(entry, "stream", stream == STREAM_STDOUT ? "stdout" : "stderr");
     log_write_lines(entry, lines, size);
-    children_hold_output(engine);
+    processes_set_lag(engine->processes, log_lag());
 }
 
 static void log_failed_follower(const struct child_tag *tag, const struct child_exit *exit) {
@@ -128,7 +125,6 @@ static struct child_tag tag_for(const struct engine *engine, const struct action
 static struct strings run_variables(const struct run_record *run) {
     struct strings variables = { 0 };
     strings_add(&variables, xasprintf("HBCRON_JOB=%s", run->job));
-    strings_add(&variables, xasprintf("HBCRON_RUN_ID=%s", SD_ID128_TO_UUID_STRING(run->id)));
     strings_add(&variables, xasprintf("HBCRON_ATTEMPT=%" PRIu32, run->attempt));
     strings_add(&variables,
                 xasprintf("HBCRON_SCHEDULED_TIME=%s", time_format(run->scheduled, 0).text));
@@ -157,7 +153,6 @@ static void spawn_mail(struct engine *engine, const struct action *action,
                        struct spawn_request request) {
     const struct run_record *run = action->run;
     struct job_options options = *request.options;
-    options.directory = options.env_file = NULL;
     if (run->result == RESULT_FAILURE && run->exit_code < 0 && run->signal == 0) {
         options.user = options.group = NULL;
         options.env = (struct strings){ 0 };

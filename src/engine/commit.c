@@ -77,13 +77,17 @@ void commit_now(struct engine *engine) {
     free(TAKE(pending->results));
     pending->result_count = 0;
     pending->from_us = r < 0 ? clock_steady_us() + RETRY_US : NEVER;
-    if (pending->claim_count == 0)
-        return;
-    if (r < 0 && (r = set_mark(engine)) < 0) {
+    if (r < 0)
+        r = pending->claim_count > 0 ? set_mark(engine) : 0;
+    if (r < 0 && !engine->mark_is_failing)
         log_say(LEVEL_ERROR, "ledger.failed", NULL,
-                "cannot even write the mark that keeps runs from repeating: %s; runs wait",
+                "cannot even write the mark that keeps runs from repeating: %s; no run can start",
                 strerror(-r));
-        return;
-    }
-    answer_claims(engine);
+    engine->mark_is_failing = r < 0;
+    if (r >= 0)
+        answer_claims(engine);
+}
+
+bool engine_is_stuck(const struct engine *engine) {
+    return engine->mark_is_failing;
 }

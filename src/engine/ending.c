@@ -7,10 +7,7 @@
 
 /* Claims that nothing can answer would keep their runs busy for ever. */
 static bool has_runs(const struct engine *engine, bool is_patient) {
-    size_t stuck = engine->ledger_is_failing && !engine->pending.holds_start &&
-                           engine->pending.result_count == 0
-                       ? engine->pending.claim_count
-                       : 0;
+    size_t stuck = engine->mark_is_failing ? engine->pending.claim_count : 0;
     if (engine_cluster_error(engine) && !(is_patient && engine->has_lease))
         stuck += engine->shared_claim_count;
     return scheduler_busy_count(engine->scheduler) > stuck;

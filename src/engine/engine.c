@@ -82,6 +82,7 @@ static void configure_helpers(struct engine *engine) {
 }
 
 void engine_reconfigure(struct engine *engine, struct config *config) {
+    engine_notice_exits(engine);
     CLEANUP(config_freep) struct config *old = engine->config;
     engine->config = config;
     shared_reconfigure(engine);

@@ -57,6 +57,11 @@ struct heartbeat *engine_heartbeat(const struct engine *engine);
 /* The tail of an unfinished run's output so far; its size is 0 if there is none. */
 const char *engine_output(const struct engine *engine, sd_id128_t run_id, size_t *ret_size);
 
+/* Makes the output of the run's step at hand wait in its pipes, or lets it go on. */
+void engine_hold_run(struct engine *engine, sd_id128_t run_id, bool hold);
+
+/* Whether even the mark cannot be written, so that no run can start. */
+bool engine_is_stuck(const struct engine *engine);
 /* Why the ledger cannot be written; NULL if it can. */
 const char *engine_ledger_error(const struct engine *engine);
 

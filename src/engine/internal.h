@@ -46,17 +46,15 @@ struct engine {
 
     int timer_fd;
     int64_t timer_us; /* what it is set to */
-    bool timer_has_fired;
     sd_event_source *timer_source, *relief_source;
 
     struct pending pending;
     int64_t pings_released_us;
     bool clock_was_wrong;
-    bool ledger_is_failing;
+    bool ledger_is_failing, mark_is_failing;
     struct cause ledger_error;
 
     struct index traces;
-    bool output_is_held;
     struct lateness lateness;
 };
 
@@ -66,6 +64,8 @@ void engine_tell_trouble(struct engine *engine);
 /* loop.c */
 struct moment engine_now(void);
 int loop_open(struct engine *engine);
+/* Before occurrences are decided: a job that ended while we were held up is no overlap. */
+void engine_notice_exits(struct engine *engine);
 
 /* actions.c */
 void engine_perform(void *context, const struct action *action);
@@ -90,7 +90,6 @@ void trace_drop(struct engine *engine, sd_id128_t run_id);
 void trace_free(void *trace);
 void children_spawn(struct engine *engine, const struct action *action);
 void children_stop(struct engine *engine, const struct action *action);
-void children_hold_output(struct engine *engine);
 
 /* mail.c: the whole message, for sendmail -t. The caller frees it. */
 char *mail_compose(const struct event *event, const char *node_name);

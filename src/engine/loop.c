@@ -23,8 +23,8 @@ struct moment engine_now(void) {
 static int on_timer(UNUSED sd_event_source *source, int fd, UNUSED uint32_t events, void *context) {
     struct engine *engine = context;
     uint64_t count;
-    engine->timer_has_fired = read(fd, &count, sizeof count) > 0 || errno == ECANCELED;
-    engine->timer_us = 0;
+    if (read(fd, &count, sizeof count) > 0 || errno == ECANCELED)
+        engine->timer_us = 0;
     return 0;
 }
 
@@ -87,6 +87,11 @@ static void release_pings(struct engine *engine, struct moment now) {
     heartbeat_release(engine->heartbeat);
 }
 
+void engine_notice_exits(struct engine *engine) {
+    if (scheduler_next_decision(engine->scheduler) <= clock_wall_us())
+        processes_reap(engine->processes);
+}
+
 void engine_step(struct engine *engine, int64_t until_us) {
     int64_t cluster_us = engine->cluster ? cluster_advance(engine->cluster) : NEVER;
     int64_t wait_us = patience_us(engine, MIN(until_us, cluster_us));
@@ -97,10 +102,7 @@ void engine_step(struct engine *engine, int64_t until_us) {
         log_drain(false);
         abort();
     }
-    /* A job that ended while we were held up must not be taken for an overlap. */
-    if (engine->timer_has_fired)
-        processes_reap(engine->processes);
-    engine->timer_has_fired = false;
+    engine_notice_exits(engine);
     if (engine->cluster)
         cluster_check_lease(engine->cluster);
 
@@ -109,7 +111,7 @@ void engine_step(struct engine *engine, int64_t until_us) {
     if (commit_time(engine, r == 0, start_is_near(engine, now)) <= now.steady_us)
         commit_now(engine);
     release_pings(engine, now);
-    children_hold_output(engine);
+    processes_set_lag(engine->processes, log_lag());
     if (scheduler_clock_is_wrong(engine->scheduler) != engine->clock_was_wrong)
         engine_tell_trouble(engine);
 }

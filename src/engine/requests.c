@@ -18,6 +18,7 @@ int engine_run(struct engine *engine, const struct run_request *request, sd_id12
 }
 
 int engine_pause(struct engine *engine, const char *name, int64_t until_us, struct cause *cause) {
+    engine_notice_exits(engine);
     int r = scheduler_pause(engine->scheduler, name, until_us, engine_now());
     if (r < 0)
         return cause_set(cause, r, "job '%s' has been removed", name);

@@ -1,22 +1,19 @@
 #include "process/launch.h"
 
+#include "base/clock.h"
 #include "base/words.h"
+#include "process/borrow.h"
 #include "process/call.h"
 #include "process/environment.h"
 #include "process/prepare.h"
 
-#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/asan_interface.h>
-#endif
 
-enum {
-    CHILD_STACK_BYTES = 48 * 1024, /* a path and a printf, with room for sanitizers */
-};
+#define WARY_US (10 * SECOND_US)
 
 static void plan_release(struct plan *plan) {
     strings_free(&plan->arguments);
@@ -55,18 +52,26 @@ static pid_t launch_forked(struct plan *plan) {
     return pid < 0 ? call_failed(plan->cause, "fork", NULL) : pid;
 }
 
-/* vfork, but sharing the descriptor table too. The child then copies only its low end, and the
- * pipes of a thousand other children, which lie above, cost it nothing. */
+/* The descriptor table is shared too. The child then copies only its low end, and the pipes of a
+ * thousand other children, which lie above, cost it nothing. */
 static pid_t launch_borrowing(struct plan *plan) {
-    _Alignas(16) char stack[CHILD_STACK_BYTES];
-    int flags = CLONE_VM | CLONE_VFORK | (plan->origin->has_close_range ? CLONE_FILES : 0);
-    pid_t pid = clone(plan_carry_out, stack + sizeof stack, flags | SIGCHLD, plan);
-#ifdef __SANITIZE_ADDRESS__
-    ASAN_UNPOISON_MEMORY_REGION(stack, sizeof stack); /* the child's frames never returned */
-#endif
+    pid_t pid = borrow(plan_carry_out, plan, plan->origin->has_close_range);
     if (pid < 0)
-        return call_failed(plan->cause, "clone", NULL);
+        return cause_set(plan->cause, pid, "clone: %s", strerror(-pid));
     return plan->cause->text[0] == '\0' ? pid : -ECHILD;
+}
+
+static pid_t launch_somehow(struct plan *plan) {
+    static int64_t wary_until_us; /* so that a hundred such jobs do not each hold the loop up */
+    if (!plan->forks && plan->origin->can_borrow && clock_steady_us() >= wary_until_us) {
+        pid_t pid = launch_borrowing(plan);
+        if (pid != -ETIMEDOUT)
+            return pid;
+        wary_until_us = clock_steady_us() + WARY_US;
+        plan->cause->text[0] = '\0';
+    }
+    plan->forks = true;
+    return launch_forked(plan);
 }
 
 /* Signals wait until the child has put their actions back to the default. */
@@ -74,7 +79,7 @@ static pid_t launch_planned(struct plan *plan) {
     sigset_t all, before;
     (void) sigfillset(&all);
     (void) pthread_sigmask(SIG_SETMASK, &all, &before);
-    pid_t pid = plan->forks ? launch_forked(plan) : launch_borrowing(plan);
+    pid_t pid = launch_somehow(plan);
     (void) pthread_sigmask(SIG_SETMASK, &before, NULL);
     return pid;
 }

@@ -12,17 +12,26 @@
 #include <unistd.h>
 
 enum {
-    CHUNK_BYTES = 64 * 1024, /* a full pipe */
-    TURN_US = 200,           /* then the rest of the loop has its turn */
+    CHUNK_BYTES = 64 * 1024,    /* a full pipe */
+    FLOOD_WEIGHT = 1024 * 1024, /* some thousands of lines */
+    TURN_US = 200,              /* then the rest of the loop has its turn */
 };
 
 static const struct poller *poller_of(const struct outputs *outputs, const struct output *output) {
     return output->tag.logs_output ? &outputs->logged : &outputs->quiet;
 }
 
+/* One that must wait is reported once more at most, when its writers are gone. */
+static void watch(const struct outputs *outputs, struct output *output) {
+    bool waits = output->is_held || output->weight > FLOOD_WEIGHT;
+    struct epoll_event wanted = { .events = waits ? EPOLLONESHOT : EPOLLIN, .data.ptr = output };
+    (void) epoll_ctl(poller_of(outputs, output)->fd, EPOLL_CTL_MOD, output->fd, &wanted);
+}
+
 static void output_free(struct outputs *outputs, struct output *output) {
     if (output->holder) {
         *output->holder = NULL;
+        outputs_hold(outputs, output, false);
         TAILQ_REMOVE(&outputs->attached, output, link);
     } else {
         outputs->leftover_count--;
@@ -35,8 +44,11 @@ static void output_free(struct outputs *outputs, struct output *output) {
     free(output);
 }
 
-static void pass_lines(const struct outputs *outputs, const struct output *output,
-                       const char *lines, size_t size) {
+static void pass_lines(const struct outputs *outputs, struct output *output, const char *lines,
+                       size_t size) {
+    if (outputs->lag != LOG_KEEPING_UP && output->weight <= FLOOD_WEIGHT &&
+        (output->weight += log_weight(lines, size)) > FLOOD_WEIGHT)
+        watch(outputs, output);
     outputs->callbacks->on_lines(outputs->callbacks->context, &output->tag, output->stream, lines,
                                  size);
 }
@@ -100,7 +112,8 @@ static int on_ready(UNUSED sd_event_source *source, int fd, UNUSED uint32_t even
     struct outputs *outputs = poller->outputs;
     const int64_t until_us = clock_steady_us() + TURN_US;
     struct epoll_event ready;
-    while (!(outputs->held && poller == &outputs->logged) && epoll_wait(fd, &ready, 1, 0) == 1) {
+    while (!(outputs->lag == LOG_FAR_BEHIND && poller == &outputs->logged) &&
+           epoll_wait(fd, &ready, 1, 0) == 1) {
         (void) pump(outputs, ready.data.ptr);
         if (clock_steady_us() >= until_us)
             break;
@@ -147,9 +160,33 @@ void outputs_release(struct outputs *outputs) {
     free(outputs->chunk);
 }
 
-void outputs_hold(struct outputs *outputs, bool hold) {
-    outputs->held = hold;
-    (void) sd_event_source_set_enabled(outputs->logged.source, hold ? SD_EVENT_OFF : SD_EVENT_ON);
+static void forgive(const struct outputs *outputs, const struct output_list *list) {
+    struct output *output;
+    TAILQ_FOREACH(output, list, link) {
+        bool was_flooding = output->weight > FLOOD_WEIGHT;
+        output->weight = 0;
+        if (was_flooding)
+            watch(outputs, output);
+    }
+}
+
+void outputs_set_lag(struct outputs *outputs, enum log_lag lag) {
+    if (lag == outputs->lag)
+        return;
+    outputs->lag = lag;
+    (void) sd_event_source_set_enabled(outputs->logged.source,
+                                       lag == LOG_FAR_BEHIND ? SD_EVENT_OFF : SD_EVENT_ON);
+    if (lag == LOG_KEEPING_UP) {
+        forgive(outputs, &outputs->attached);
+        forgive(outputs, &outputs->leftovers);
+    }
+}
+
+void outputs_hold(const struct outputs *outputs, struct output *output, bool hold) {
+    if (output->is_held == hold)
+        return;
+    output->is_held = hold;
+    watch(outputs, output);
 }
 
 static void enlist(struct outputs *outputs, struct output *output) {

@@ -16,6 +16,8 @@ struct output {
     enum stream stream;
     int fd;
     struct buffer unfinished; /* the line so far */
+    size_t weight;            /* of the lines that it has passed on since the log fell behind */
+    bool is_held;
 };
 
 TAILQ_HEAD(output_list, output);
@@ -30,7 +32,7 @@ struct poller {
 struct outputs {
     const struct process_callbacks *callbacks;
     struct poller quiet, logged;
-    bool held;
+    enum log_lag lag;
     struct output_list attached, leftovers; /* oldest first */
     size_t leftover_count, leftover_max;
     char *chunk;
@@ -40,7 +42,8 @@ struct outputs {
 int outputs_init(struct outputs *outputs, sd_event *loop, const struct process_callbacks *callbacks,
                  size_t leftover_max);
 void outputs_release(struct outputs *outputs);
-void outputs_hold(struct outputs *outputs, bool hold);
+void outputs_set_lag(struct outputs *outputs, enum log_lag lag);
+void outputs_hold(const struct outputs *outputs, struct output *output, bool hold);
 
 /* Reads from the pipe in `model`, which it takes over even if it fails. Sets *model->holder, and
  * clears it when the pipe closes. */

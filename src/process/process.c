@@ -9,10 +9,15 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
 #include <time.h>
 #include <unistd.h>
+
+enum {
+    FOLLOWERS_OF_A_JOB_MAX = 32,
+};
 
 DEFINE_CLEANUP(struct processes *, processes_free)
 
@@ -76,7 +81,7 @@ void processes_free(struct processes *processes) {
     free(processes);
 }
 
-/* Two pipes for each child. Half of the last third is for leftovers, and half is spare. */
+/* Two pipes for each child. Half of the last third is for leftovers, and half for hooks. */
 uint32_t processes_capacity(const struct processes *processes) {
     const struct origin *origin = &processes->origin;
     return (uint32_t) MAX((origin->descriptor_limit - origin->first_pipe_fd) / 3, 1);
@@ -94,8 +99,8 @@ void processes_hide_variables(struct processes *processes, const struct strings 
         }
 }
 
-void processes_hold_output(struct processes *processes, bool hold) {
-    outputs_hold(&processes->outputs, hold);
+void processes_set_lag(struct processes *processes, enum log_lag lag) {
+    outputs_set_lag(&processes->outputs, lag);
 }
 
 static int open_output(struct processes *processes, struct child *child, enum stream stream,
@@ -106,8 +111,29 @@ static int open_output(struct processes *processes, struct child *child, enum st
     return outputs_open(&processes->outputs, &model, processes->origin.first_pipe_fd, cause);
 }
 
+/* Nothing else bounds hooks and mail, and those that hang must not take the descriptors of steps.
+ */
+static int check_followers(const struct processes *processes, const struct child_tag *tag,
+                           struct cause *cause) {
+    size_t of_all = 0, of_job = 0;
+    const struct child *child;
+    TAILQ_FOREACH(child, &processes->children, link)
+        if (child->tag.role != CHILD_STEP && child->unreaped) {
+            of_all++;
+            of_job += strcmp(child->tag.job, tag->job) == 0;
+        }
+    if (of_job >= FOLLOWERS_OF_A_JOB_MAX)
+        return cause_set(cause, -EAGAIN, "%zu hooks and mails of this job still run", of_job);
+    if (of_all > processes_capacity(processes) / 4)
+        return cause_set(cause, -EMFILE, "the descriptor limit has no room for more hooks");
+    return 0;
+}
+
 static pid_t start(struct processes *processes, struct child *child,
                    const struct spawn_request *request, struct cause *cause) {
+    int r = child->tag.role == CHILD_STEP ? 0 : check_followers(processes, &child->tag, cause);
+    if (r < 0)
+        return r;
     CLEANUP(closep) int out = open_output(processes, child, STREAM_STDOUT, cause);
     if (out < 0)
         return out;
@@ -139,6 +165,13 @@ struct session processes_spawn(struct processes *processes, const struct spawn_r
 
 static struct child *find_step(const struct processes *processes, sd_id128_t run_id) {
     return child_by_tag(processes, &(struct child_tag){ .run_id = run_id, .role = CHILD_STEP });
+}
+
+void processes_hold_step(struct processes *processes, sd_id128_t run_id, bool hold) {
+    struct child *child = find_step(processes, run_id);
+    for (size_t i = 0; child && i < COUNT_OF(child->outputs); i++)
+        if (child->outputs[i])
+            outputs_hold(&processes->outputs, child->outputs[i], hold);
 }
 
 bool processes_have_step(const struct processes *processes, sd_id128_t run_id) {

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/cause.h"
+#include "base/log.h"
 #include "model/child.h"
 
 #include <systemd/sd-event.h>
@@ -63,8 +64,11 @@ uint32_t processes_capacity(const struct processes *processes);
 size_t processes_count(const struct processes *processes);
 /* Names variables of our own environment that jobs must not inherit, besides those named before. */
 void processes_hide_variables(struct processes *processes, const struct strings *names);
-/* While held, the output of children that logs_output waits in their pipes. */
-void processes_hold_output(struct processes *processes, bool hold);
+/* While the log lags, the output of children that logs_output waits in their pipes: first that of
+ * the few that print much, so that they slow no other. */
+void processes_set_lag(struct processes *processes, enum log_lag lag);
+/* Likewise for the step at hand of one run, whatever the log does. */
+void processes_hold_step(struct processes *processes, sd_id128_t run_id, bool hold);
 
 /* Yields the child's session, whose leader is 0 if the start has failed already. */
 struct session processes_spawn(struct processes *processes, const struct spawn_request *request);

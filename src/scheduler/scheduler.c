@@ -96,6 +96,10 @@ int64_t scheduler_next_start(const struct scheduler *scheduler) {
     return time_after(steady_us, scheduler->now.wall_us - scheduler->now.steady_us);
 }
 
+int64_t scheduler_next_decision(const struct scheduler *scheduler) {
+    return heap_first_us(&scheduler->slot_deadlines);
+}
+
 int64_t scheduler_next_tick(const struct scheduler *scheduler) {
     int64_t slot_us = MAX(heap_first_us(&scheduler->slot_deadlines), scheduler->now.wall_us);
     int64_t run_us = scheduler_next_start(scheduler);

@@ -93,7 +93,8 @@ void scheduler_restore(struct scheduler *scheduler, const struct run_record *rec
 void scheduler_tick(struct scheduler *scheduler, struct moment now);
 /* The wall time of the next tick that has work, which may have passed; or NEVER. */
 int64_t scheduler_next_tick(const struct scheduler *scheduler);
-/* The same for the next child to start. */
+/* The same for the next look at a job's occurrences, and for the next child to start. */
+int64_t scheduler_next_decision(const struct scheduler *scheduler);
 int64_t scheduler_next_start(const struct scheduler *scheduler);
 
 void scheduler_claimed(struct scheduler *scheduler, sd_id128_t run_id, struct moment now);

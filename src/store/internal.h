@@ -18,7 +18,8 @@ struct store {
     uint64_t settled_mark; /* the identity of the mark that a commit has made needless */
 
     ino_t lock_inode;
-    int lock_fd; /* only if the caller's lock was deleted, and we took a new one */
+    bool is_displaced; /* another process has the lock of a folder that was made anew */
+    int lock_fd;       /* only if the caller's lock was deleted, and we took a new one */
     void (*refill)(void *context);
     void *refill_context;
 };

@@ -135,6 +135,8 @@ bool store_has_writes(const struct store *store) {
 }
 
 int store_set_mark(struct store *store, const struct mark *mark) {
+    if (store->is_displaced)
+        return -EBUSY;
     int r = mark_write(&store->mark, store->ledger.folder, mark);
     /* Without cursors a restart catches up nothing, mark or no mark. */
     return store->has_no_ledger && means_full(r) ? 0 : r;
@@ -144,12 +146,17 @@ struct mark store_get_mark(const struct store *store) {
     return store->mark.identity == store->settled_mark ? (struct mark){ 0 } : store->mark.mark;
 }
 
+int store_retaken_lock(const struct store *store) {
+    return store->is_displaced ? -EBUSY : store->lock_fd >= 0 ? store->lock_fd : -ENOENT;
+}
+
 /* Someone may have deleted the whole folder, and another daemon may have made it anew. */
 static int reclaim_folder(struct store *store, struct cause *cause) {
     const char *folder = store->ledger.folder;
     if (folder_inode(folder, LOCK_NAME) == store->lock_inode)
         return 0;
-    int fd = store_lock(folder, false, cause);
+    int fd = store->is_displaced ? -EBUSY : store_lock(folder, false, cause);
+    store->is_displaced = fd == -EBUSY;
     if (fd < 0)
         return fd;
     closep(&store->lock_fd);

@@ -41,6 +41,11 @@ void store_put_session(struct store *store, sd_id128_t run_id, const struct sess
 void store_put_ping(struct store *store, int64_t serial, const char *job, const char *ping);
 void store_drop_ping(struct store *store, int64_t serial);
 
+/* If the whole folder was deleted, the descriptor of the new one's lock, which stays the store's;
+ * or -EBUSY if another process took that first, and then nothing is written any more. Else -ENOENT.
+ */
+int store_retaken_lock(const struct store *store);
+
 bool store_has_writes(const struct store *store);
 /* One transaction, with a bounded piece of pruning. Success also clears the mark. */
 int store_commit(struct store *store, struct cause *cause);

@@ -75,8 +75,17 @@ int fcntl64(int fd, int command, ...) {
     return fails("fcntl") ? -1 : REAL(fcntl64)(fd, command, argument);
 }
 
+static bool hides_exec;
+
 int clone(int (*run)(void *), void *stack, int flags, void *argument, ...) {
-    return fails("clone") ? -1 : REAL(clone)(run, stack, flags, argument, NULL, NULL, NULL);
+    va_list rest;
+    va_start(rest, argument);
+    void *parent_word = va_arg(rest, void *), *tls = va_arg(rest, void *);
+    void *child_word = va_arg(rest, void *);
+    va_end(rest);
+    return fails("clone") ? -1
+                          : REAL(clone)(run, stack, flags, argument, parent_word, tls,
+                                        hides_exec ? NULL : child_word);
 }
 
 int epoll_ctl(int fd, int operation, int target, struct epoll_event *event) {
@@ -157,6 +166,13 @@ START_TEST(an_old_kernel_leaks_no_descriptor) {
 }
 END_TEST
 
+START_TEST(a_kernel_that_does_not_tell_of_an_exec_doubles_no_job) {
+    hides_exec = true;
+    rig_start();
+    ck_assert_str_eq(rig_output("echo once; sleep 0.3"), "once\n");
+}
+END_TEST
+
 static struct watched *stop_a_stubborn_group(void) {
     struct watched *child = rig_spawn("trap '' TERM; sleep 60 & trap - TERM; echo $! > pid; wait");
     wait_for_pid("pid");
@@ -205,6 +221,7 @@ Suite *test_suite(void) {
     ADD_TABLE_TEST(tests, each_call_of_a_start_fails_in_turn, starts);
     tcase_add_test(tests, setting_up_fails_cleanly);
     tcase_add_test(tests, an_old_kernel_leaks_no_descriptor);
+    tcase_add_test(tests, a_kernel_that_does_not_tell_of_an_exec_doubles_no_job);
     tcase_add_test(tests, without_proc_the_group_is_still_ended);
     tcase_add_test(tests, a_look_that_fails_is_not_taken_for_an_empty_tree);
     tcase_add_test(tests, a_process_that_will_not_die_is_given_up);

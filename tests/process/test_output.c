@@ -57,7 +57,7 @@ END_TEST
 
 START_TEST(holding_stalls_only_those_that_log) {
     rig_start();
-    processes_hold_output(rig.processes, true);
+    processes_set_lag(rig.processes, LOG_FAR_BEHIND);
     struct watched *loud = rig_spawn("head -c 3000000 /dev/zero");
     struct spawn_request request = rig_request("head -c 3000000 /dev/zero");
     request.tag.logs_output = false;
@@ -66,7 +66,7 @@ START_TEST(holding_stalls_only_those_that_log) {
     ck_assert_uint_eq(quiet->lines.size, 0);
     ck_assert_str_eq(text_of(&rig_run("echo brief")->lines), "brief\n");
     ck_assert_uint_eq(loud->output_size, 0);
-    processes_hold_output(rig.processes, false);
+    processes_set_lag(rig.processes, LOG_KEEPING_UP);
     ck_assert_uint_eq(rig_finish(loud)->output_size, 3000000);
 }
 END_TEST
