@@ -37,6 +37,7 @@ const struct column record_columns[] = {
     RECORD(count_is_lower_bound, COLUMN_INTEGER),
     RECORD(node, COLUMN_TEXT),
     RECORD(fence, COLUMN_INTEGER),
+    RECORD(steps_hash, COLUMN_INTEGER),
     { 0 },
 };
 

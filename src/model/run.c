@@ -76,7 +76,8 @@ static void summarize_stretch(const struct run_record *run, struct buffer *out) 
                       run->count_is_lower_bound ? "at least " : "", run->missed_count,
                       time_format(run->scheduled, 0).text);
     buffer_printf(out, "%s (%s: %s)", time_format(run->last_missed, 0).text,
-                  reason_names[run->reason], reason_texts[run->reason]);
+                  reason_names[run->reason],
+                  run->detail[0] != '\0' ? run->detail : reason_texts[run->reason]);
 }
 
 static void summarize_ending(const struct run_record *run, struct buffer *out) {

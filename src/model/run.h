@@ -62,6 +62,7 @@ struct run_record {
     uint32_t resumes;    /* how many attempts followed an interruption */
     uint32_t steps_done; /* so also the index of the step at hand */
     uint32_t step_count;
+    uint64_t steps_hash; /* of the commands of the steps that are done */
 
     int64_t started_us, finished_us; /* 0 until then */
     int64_t duration_us, cpu_us;     /* summed over its children */

@@ -17,6 +17,15 @@
 /* How often to ask whether a run on another host is out of the way. */
 #define ASK_AGAIN_US (250 * MILLISECOND_US)
 
+/* A shared job has one question to the cluster out at a time. A host's own job is always idle. */
+enum contact {
+    CONTACT_IDLE,
+    CONTACT_JOINING,
+    CONTACT_CLAIMING,
+    CONTACT_OUTRUN,  /* its last claim did not stand */
+    CONTACT_BLOCKED, /* nor did it just now, for a run that is in the way */
+};
+
 struct slot {
     struct deadline deadline; /* wall time */
     struct job *job;
@@ -28,15 +37,12 @@ struct slot {
     uint16_t line_length;
 
     bool is_listed : 1;   /* in the job list; a removed job keeps its slot for its runs */
-    bool is_new : 1;      /* not yet recalled */
+    bool is_new : 1;      /* not yet scheduled by this program */
     bool is_retired : 1;  /* it will start from now, not from its cursor */
     bool is_lined_up : 1; /* its occurrences run one at a time until it has caught up */
     bool is_behind : 1;   /* the line dates from downtime */
     bool wants_start : 1; /* it owes a run for run_at_start or @reboot */
-    /* For a shared job, which has one claim of occurrences out at a time: */
-    bool is_joining : 1, is_claiming : 1;
-    bool is_outrun : 1;         /* its last claim did not stand */
-    bool is_busy_elsewhere : 1; /* and that was for another host's run, just now */
+    enum contact contact : 3;
 
     struct run *runs;           /* unfinished, oldest first */
     struct run_record *stretch; /* missed for overlap, and still growing */
@@ -70,15 +76,9 @@ struct run {
     const char *doom_detail;
 };
 
-enum mode {
-    MODE_SCHEDULING,
-    MODE_DRAINING,
-    MODE_INTERRUPTING,
-};
-
 struct scheduler {
     struct scheduler_setup setup;
-    enum mode mode;
+    bool is_draining;
     struct moment now;
     int64_t clock_offset_us; /* wall less steady, when the clock was last believable; or 0 */
     bool clock_is_wrong, has_ticked, correction_is_told;
@@ -92,7 +92,7 @@ struct scheduler {
     struct heap slot_deadlines;
 
     struct index runs;
-    size_t run_counts[RUN_CLOSING + 1], finished_count;
+    size_t waiting_count, finished_count;
     struct heap run_deadlines;
     struct index locks;
     struct gate seats;
@@ -104,53 +104,84 @@ void set_time(struct scheduler *scheduler, struct moment now);
 void tell_correction(struct scheduler *scheduler);
 
 /* jobs.c: which jobs there are, and what is stored of them */
+bool is_reboot(const struct job *job);
 struct slot *slot_find(const struct scheduler *scheduler, const char *name);
 struct slot *slot_for_removed_job(struct scheduler *scheduler, const char *name);
 void slot_free(struct slot *slot);
 struct job_state slot_state(const struct scheduler *scheduler, const struct slot *slot);
 void slot_record(const struct scheduler *scheduler, const struct slot *slot);
 
-/* slot.c: from occurrences to runs and missed stretches */
-void slot_wake(struct scheduler *scheduler, struct slot *slot);
-void slot_advance(struct scheduler *scheduler, struct slot *slot);
-int64_t slot_next_due_us(const struct scheduler *scheduler, const struct slot *slot);
+/* cursor.c: when instants are due, and what moves a cursor other than a run */
+int64_t slot_due_us(const struct scheduler *scheduler, const struct slot *slot, int64_t instant);
 /* The newest instant that is due by `time_us`. */
 int64_t slot_due_by(const struct scheduler *scheduler, const struct slot *slot, int64_t time_us);
+int64_t slot_next_due_us(const struct scheduler *scheduler, const struct slot *slot);
+/* The newest occurrence that has been decided or is in line. */
+int64_t slot_newest_seen(const struct slot *slot);
 /* Whether the schedule has yet to decide `instant`. */
 bool slot_owes(const struct slot *slot, int64_t instant);
-/* Misses its line, and all that it owes up to `until_us`. */
+void slot_miss_until(struct scheduler *scheduler, struct slot *slot, int64_t until,
+                     enum reason reason);
+/* Misses its line, and all that it owes and that is due by `until_us`. */
 void slot_write_off(struct scheduler *scheduler, struct slot *slot, int64_t until_us,
                     enum reason reason);
 /* Follows a correction of the clock. */
 void slot_rewind(struct scheduler *scheduler, struct slot *slot);
 void slot_pause(struct scheduler *scheduler, struct slot *slot, int64_t until_us);
-/* Applies `overlap` for a newcomer; yields whether it may run. */
-bool slot_make_room(struct scheduler *scheduler, struct slot *slot);
-uint32_t slot_kill(struct scheduler *scheduler, struct slot *slot, enum stop_reason reason);
+/* Brings the cursor of a host's own job to where occurrences count again. */
+void slot_settle(struct scheduler *scheduler, struct slot *slot);
+
+/* slot.c: from occurrences to runs */
+void slot_wake(struct scheduler *scheduler, struct slot *slot);
+void slot_advance(struct scheduler *scheduler, struct slot *slot);
 
 /* run.c: a run's states */
 struct run *run_new(struct scheduler *scheduler, struct slot *slot, enum trigger trigger,
                     int64_t scheduled);
+struct run *run_add(struct scheduler *scheduler, struct slot *slot,
+                    const struct run_record *record);
+void run_remove(struct scheduler *scheduler, struct run *run);
+void run_free(struct run *run);
+void run_act(const struct scheduler *scheduler, const struct run *run, struct action action);
+void run_record(const struct scheduler *scheduler, const struct run *run);
+void run_enter(struct scheduler *scheduler, struct run *run, enum run_state state,
+               int64_t deadline_us);
+void run_wake(struct scheduler *scheduler, struct run *run);
 /* Claims a new run, together with `state` if it moves its job's cursor. */
 void run_begin(struct scheduler *scheduler, struct run *run, const struct job_state *state);
-/* Yields whether it started a child. */
-bool run_advance(struct scheduler *scheduler, struct run *run);
-void run_doom(struct scheduler *scheduler, struct run *run, enum result result, const char *detail);
-void run_wake(struct scheduler *scheduler, struct run *run);
-void run_record(const struct scheduler *scheduler, const struct run *run);
-void run_free(struct run *run);
 void run_claim(struct scheduler *scheduler, struct run *run, enum event_kind event,
                const struct job_state *state);
-/* What may become of a shared run's claim: it stands, it may not start yet, or it is not ours. */
-void run_confirm(struct scheduler *scheduler, struct run *run);
-void run_put_off(struct scheduler *scheduler, struct run *run);
-void run_abandon(struct scheduler *scheduler, struct run *run, const char *why);
-extern const char *const stop_details[STOP_REPLACED + 1];
+/* Goes on from a record that is durable, and that has no child. */
+void run_go_on(struct scheduler *scheduler, struct run *run);
+void run_wait_again(struct scheduler *scheduler, struct run *run, enum event_kind event);
+void run_mark_finished(struct scheduler *scheduler, struct run *run);
+/* This and the two other functions that start children yield whether they did. */
+bool run_advance(struct scheduler *scheduler, struct run *run);
+
+/* attempt.c: steps, and how an attempt ends */
+void attempt_open(struct run *run);
+bool attempt_start_step(struct scheduler *scheduler, struct run *run);
+/* Whether it has a child, or is between two steps. */
+bool run_is_under_way(const struct run *run);
+/* It ends with `result` as soon as it has no child, and no claim out. */
+void run_doom(struct scheduler *scheduler, struct run *run, enum result result, const char *detail);
+void run_kill(struct scheduler *scheduler, struct run *run, enum stop_reason reason);
+void run_meet_doom(struct scheduler *scheduler, struct run *run);
+
+/* hooks.c */
+bool hooks_start(const struct scheduler *scheduler, const struct run *run);
+
+/* restore.c */
+/* Whether the run may have gone further than its record says, even to its end. */
+bool record_is_stale(const struct run_record *record);
+/* Of the first `count` commands; 0 for none. */
+uint64_t steps_hash(const struct job *job, uint32_t count);
 
 /* shared.c: what the cluster must check, and its answers */
 struct claim_terms shared_terms(const struct run *run);
 /* Whether a new run's terms alone show that nothing elsewhere is in its way. */
 bool shared_may_begin_active(const struct run *run);
+void shared_retire(const struct scheduler *scheduler, const char *name);
 /* Joins the cluster if need be; yields whether the slot may decide anything now. */
 bool shared_is_ready(struct scheduler *scheduler, struct slot *slot);
 
@@ -166,3 +197,6 @@ void turn_yield(struct scheduler *scheduler, struct run *run);
 void turn_leave(struct scheduler *scheduler, struct run *run);
 void turns_init(struct scheduler *scheduler);
 void turns_set_seats(struct scheduler *scheduler, uint32_t seats);
+/* Applies `overlap` for a newcomer; yields whether it may run. */
+bool slot_make_room(struct scheduler *scheduler, struct slot *slot);
+uint32_t slot_kill(struct scheduler *scheduler, struct slot *slot, enum stop_reason reason);

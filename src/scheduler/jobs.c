@@ -5,18 +5,18 @@
 #include <string.h>
 #include <sys/param.h>
 
-static bool is_reboot(const struct job *job) {
+bool is_reboot(const struct job *job) {
     return schedule_kind(job->schedule) == SCHEDULE_REBOOT;
 }
 
-/* Changes when a job's instants do. Those of @reboot change with each boot. */
+/* Changes when a job's instants or its scope do. Those of @reboot change with each boot. */
 static uint64_t fingerprint(const struct scheduler *scheduler, const struct job *job) {
     if (is_reboot(job))
         return scheduler->setup.boot;
     uint64_t hash = schedule_hash(job->schedule);
     if (schedule_kind(job->schedule) == SCHEDULE_CRON)
         hash = hash_text(hash, zone_name(job->options->zone));
-    return hash;
+    return job_is_shared(job) ? hash_text(hash, "cluster") : hash;
 }
 
 struct job_state slot_state(const struct scheduler *scheduler, const struct slot *slot) {
@@ -29,10 +29,13 @@ struct job_state slot_state(const struct scheduler *scheduler, const struct slot
     };
 }
 
+/* Of a shared job the ledger keeps no cursor, only that the cluster knows this host to have it. */
 void slot_record(const struct scheduler *scheduler, const struct slot *slot) {
-    if (job_is_shared(slot->job))
+    if (slot->contact == CONTACT_JOINING && !slot->is_retired)
         return;
     struct job_state state = slot_state(scheduler, slot);
+    if (job_is_shared(slot->job))
+        state.cursor = 0;
     perform(scheduler, (struct action){ .kind = ACTION_RECORD,
                                         .name = slot->job->name,
                                         .job = slot->job,
@@ -85,6 +88,10 @@ struct slot *slot_for_removed_job(struct scheduler *scheduler, const char *name)
     return slots[place] = slot_new(job);
 }
 
+static bool is_in_cluster(const struct job *job) {
+    return job && job->options->enabled && job_is_shared(job);
+}
+
 /* `successor` is its new definition, or NULL. */
 static void retire(struct scheduler *scheduler, struct slot *slot, const struct job *successor) {
     slot_write_off(scheduler, slot, scheduler->now.wall_us, REASON_DOWNTIME);
@@ -94,9 +101,8 @@ static void retire(struct scheduler *scheduler, struct slot *slot, const struct 
     if (was_retired)
         return;
     slot_record(scheduler, slot);
-    bool stays = successor && successor->options->enabled && job_is_shared(successor);
-    if (job_is_shared(slot->job) && !stays)
-        perform(scheduler, (struct action){ .kind = ACTION_RETIRE, .name = slot->job->name });
+    if (job_is_shared(slot->job) && !is_in_cluster(successor))
+        shared_retire(scheduler, slot->job->name);
 }
 
 static struct slot *define(struct scheduler *scheduler, struct slot *slot, struct job *job) {
@@ -110,9 +116,8 @@ static struct slot *define(struct scheduler *scheduler, struct slot *slot, struc
         if (is_reboot(job) && scheduler->setup.unrecorded_boot == scheduler->setup.boot)
             slot->wants_start = false;
     } else {
-        if (slot->is_listed &&
-            (!job->options->enabled || job_is_shared(job) != job_is_shared(slot->job) ||
-             fingerprint(scheduler, job) != fingerprint(scheduler, slot->job)))
+        if (slot->is_listed && (!job->options->enabled ||
+                                fingerprint(scheduler, job) != fingerprint(scheduler, slot->job)))
             retire(scheduler, slot, job);
         if (job_is_shared(job))
             slot->paused_until_us = 0;
@@ -165,14 +170,32 @@ void scheduler_adopt(struct scheduler *scheduler, const struct job_list *list, s
     turns_set_seats(scheduler, list->max_running);
 }
 
-/* For a job that this ledger does not schedule now: it is gone, or it may come back. */
+static bool was_in_cluster(const struct job_state *stored) {
+    return stored->cursor == 0 && !stored->retired;
+}
+
+/* For a job that is gone, or that may come back. */
 static void recall_absent(const struct scheduler *scheduler, const char *name,
                           const struct job_state *stored, int64_t unrecorded_until_us) {
     struct job_state state = *stored;
     state.unrecorded_until_us = unrecorded_until_us;
     state.retired |= scheduler->list_is_complete && !scheduler->setup.on_request_only;
+    if (state.retired && was_in_cluster(stored))
+        shared_retire(scheduler, name);
     if (state.retired != stored->retired || unrecorded_until_us != stored->unrecorded_until_us)
         perform(scheduler, (struct action){ .kind = ACTION_RECORD, .name = name, .state = &state });
+}
+
+static void recall_cursor(struct scheduler *scheduler, struct slot *slot,
+                          const struct job_state *state, int64_t unrecorded_until_us) {
+    slot->cursor = state->cursor;
+    slot->paused_until_us = state->paused_until_us;
+    if (unrecorded_until_us == 0)
+        return;
+    int64_t until = slot_due_by(scheduler, slot, unrecorded_until_us);
+    slot_write_off(scheduler, slot, unrecorded_until_us, REASON_UNRECORDED);
+    slot->cursor = MAX(slot->cursor, until);
+    slot_record(scheduler, slot);
 }
 
 void scheduler_recall(struct scheduler *scheduler, const char *name,
@@ -181,25 +204,20 @@ void scheduler_recall(struct scheduler *scheduler, const char *name,
         MAX(state->unrecorded_until_us,
             scheduler->has_ticked ? 0 : scheduler->setup.unrecorded_until_us);
     struct slot *slot = slot_find(scheduler, name);
-    if (!slot || !slot->is_listed || job_is_shared(slot->job)) {
+    if (!slot || !slot->is_listed) {
         recall_absent(scheduler, name, state, unrecorded_until_us);
         return;
     }
     if (!slot->is_new)
         return;
     bool is_same = state->fingerprint == fingerprint(scheduler, slot->job);
-    slot->cursor = state->cursor;
-    slot->paused_until_us = state->paused_until_us;
     slot->is_retired = state->retired || !is_same;
+    if (was_in_cluster(state) && !is_in_cluster(slot->job))
+        shared_retire(scheduler, name);
     if (is_same && is_reboot(slot->job) && !slot->job->options->run_at_start)
         slot->wants_start = false;
-
-    if (unrecorded_until_us > 0) {
-        int64_t until = slot_due_by(scheduler, slot, unrecorded_until_us);
-        slot_write_off(scheduler, slot, until * SECOND_US, REASON_UNRECORDED);
-        slot->cursor = MAX(slot->cursor, until);
-        slot_record(scheduler, slot);
-    }
+    if (!job_is_shared(slot->job))
+        recall_cursor(scheduler, slot, state, unrecorded_until_us);
     if (!slot->job->options->enabled && !state->retired) {
         slot->is_retired = true;
         slot_record(scheduler, slot);

@@ -107,7 +107,7 @@ int64_t scheduler_next_tick(const struct scheduler *scheduler) {
 }
 
 size_t scheduler_busy_count(const struct scheduler *scheduler) {
-    return scheduler->runs.count - scheduler->run_counts[RUN_WAITING];
+    return scheduler->runs.count - scheduler->waiting_count;
 }
 
 size_t scheduler_closing_count(const struct scheduler *scheduler) {
@@ -154,16 +154,15 @@ int scheduler_kill(struct scheduler *scheduler, const char *name, struct moment 
 
 void scheduler_drain(struct scheduler *scheduler, struct moment now) {
     set_time(scheduler, now);
-    scheduler->mode = MAX(scheduler->mode, MODE_DRAINING);
+    scheduler->is_draining = true;
 }
 
 void scheduler_interrupt(struct scheduler *scheduler, struct moment now) {
-    set_time(scheduler, now);
-    scheduler->mode = MODE_INTERRUPTING;
+    scheduler_drain(scheduler, now);
     for (size_t i = 0; i < scheduler->slot_count; i++)
         for (struct run *run = scheduler->slots[i]->runs, *next; run; run = next) {
             next = run->next;
-            if (run->record.phase == PHASE_ACTIVE && run->is_mid_attempt)
+            if (run_is_under_way(run))
                 run_doom(scheduler, run, RESULT_INTERRUPTED, "hbcron was shut down");
         }
 }

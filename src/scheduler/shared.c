@@ -38,36 +38,53 @@ bool shared_may_begin_active(const struct run *run) {
     return !terms.lock && (!terms.needs_turn || terms.most_runs == 0);
 }
 
+static bool awaits_answer(const struct slot *slot) {
+    return slot->contact == CONTACT_JOINING || slot->contact == CONTACT_CLAIMING;
+}
+
+void shared_retire(const struct scheduler *scheduler, const char *name) {
+    perform(scheduler, (struct action){ .kind = ACTION_RETIRE, .name = name });
+}
+
+/* A host that has had the job all along must not move its cursor, whatever other hosts have done
+ * to their files: the job still owes what passed while this one was down. */
+static void join(struct scheduler *scheduler, struct slot *slot) {
+    struct job_state state = slot_state(scheduler, slot);
+    state.cursor = slot->is_retired ? slot_due_by(scheduler, slot, scheduler->now.wall_us) : 0;
+    slot->is_retired = slot->is_new = false;
+    slot->contact = CONTACT_JOINING;
+    perform(scheduler,
+            (struct action){
+                .kind = ACTION_JOIN, .name = slot->job->name, .job = slot->job, .state = &state });
+}
+
 bool shared_is_ready(struct scheduler *scheduler, struct slot *slot) {
-    if (slot->is_retired && !slot->is_joining && !slot->is_claiming) {
-        struct job_state state = slot_state(scheduler, slot);
-        state.cursor = slot_due_by(scheduler, slot, scheduler->now.wall_us);
-        slot->is_retired = slot->is_new = false;
-        slot->is_joining = true;
-        perform(scheduler, (struct action){ .kind = ACTION_JOIN,
-                                            .name = slot->job->name,
-                                            .job = slot->job,
-                                            .state = &state });
-    }
-    return scheduler->standing.has_lease && !slot->is_joining && !slot->is_claiming;
+    if ((slot->is_new || slot->is_retired) && !awaits_answer(slot))
+        join(scheduler, slot);
+    return scheduler->standing.has_lease && !awaits_answer(slot);
 }
 
 void scheduler_joined(struct scheduler *scheduler, const char *name, int64_t cursor,
                       struct moment now) {
     set_time(scheduler, now);
     struct slot *slot = slot_find(scheduler, name);
-    if (!slot || !slot->is_joining)
+    if (!slot || slot->contact != CONTACT_JOINING)
         return;
-    slot->is_joining = false;
+    slot->contact = CONTACT_IDLE;
     slot->cursor = MAX(slot->cursor, cursor);
     slot_wake(scheduler, slot);
+    if (cursor == 0 && job_is_shared(slot->job)) { /* this database has never had the job */
+        shared_retire(scheduler, name);
+        slot->is_retired = true;
+    }
+    slot_record(scheduler, slot);
 }
 
 /* Takes the cursor back to where the refused claim found it, or on to where others have put it. */
 static void decide_again(struct scheduler *scheduler, struct slot *slot,
                          const struct run_record *refused, const struct claim_answer *answer) {
     slot->cursor = MAX(refused->scheduled - 1, answer->cursor);
-    slot->is_busy_elsewhere = answer->verdict == VERDICT_BUSY;
+    slot->contact = answer->verdict == VERDICT_BUSY ? CONTACT_BLOCKED : CONTACT_OUTRUN;
     if (answer->verdict == VERDICT_LOST && answer->cursor == 0)
         slot->is_retired = true; /* the cluster may not know the job any more */
     bool line_stands = answer->verdict != VERDICT_UNAVAILABLE && !slot->is_retired &&
@@ -84,10 +101,9 @@ static void decide_again(struct scheduler *scheduler, struct slot *slot,
 static void answer_slot(struct scheduler *scheduler, const struct run_record *record,
                         const struct claim_answer *answer) {
     struct slot *slot = slot_find(scheduler, record->job);
-    if (!slot || !slot->is_claiming)
+    if (!slot || slot->contact != CONTACT_CLAIMING)
         return;
-    slot->is_claiming = false;
-    slot->is_outrun = answer->verdict != VERDICT_WON;
+    slot->contact = CONTACT_IDLE;
     slot_wake(scheduler, slot);
     if (answer->verdict != VERDICT_WON)
         decide_again(scheduler, slot, record, answer);
@@ -103,6 +119,31 @@ static const char *why_abandoned(const struct run *run, enum verdict verdict) {
                                    : "not started: the cluster's database cannot be reached";
 }
 
+/* Only what the cluster has confirmed enters this host's ledger, and is reported. */
+static void confirm(struct scheduler *scheduler, struct run *run, int64_t fence) {
+    run->record.fence = fence;
+    run_act(scheduler, run, (struct action){ .kind = ACTION_RECORD, .event = run->unreported });
+    run_go_on(scheduler, run);
+}
+
+static void put_off(struct scheduler *scheduler, struct run *run) {
+    run->record.phase = PHASE_WAITING;
+    run->record.attempt--;
+    turn_yield(scheduler, run);
+    if (run->doom != RESULT_NONE)
+        run_meet_doom(scheduler, run);
+    else
+        run_enter(scheduler, run, RUN_WAITING, scheduler->now.steady_us + ASK_AGAIN_US);
+}
+
+static void abandon(struct scheduler *scheduler, struct run *run, enum verdict verdict) {
+    if (run->slot)
+        turn_leave(scheduler, run);
+    run_act(scheduler, run,
+            (struct action){ .kind = ACTION_ABANDON, .text = why_abandoned(run, verdict) });
+    run_remove(scheduler, run);
+}
+
 void scheduler_answer(struct scheduler *scheduler, const struct claim_answer *answer,
                       struct moment now) {
     set_time(scheduler, now);
@@ -111,14 +152,12 @@ void scheduler_answer(struct scheduler *scheduler, const struct claim_answer *an
         return;
     struct run_record claimed = run->record;
     bool moved_cursor = shared_terms(run).moves_cursor;
-    if (answer->verdict == VERDICT_WON) {
-        run->record.fence = answer->fence;
-        run_confirm(scheduler, run);
-    } else if (answer->verdict == VERDICT_BUSY && claimed.fence > 0) {
-        run_put_off(scheduler, run);
-    } else {
-        run_abandon(scheduler, run, why_abandoned(run, answer->verdict));
-    }
+    if (answer->verdict == VERDICT_WON)
+        confirm(scheduler, run, answer->fence);
+    else if (answer->verdict == VERDICT_BUSY && claimed.fence > 0)
+        put_off(scheduler, run);
+    else
+        abandon(scheduler, run, answer->verdict);
     if (moved_cursor)
         answer_slot(scheduler, &claimed, answer);
 }
@@ -131,7 +170,7 @@ static void follow_lease(struct scheduler *scheduler, struct run *run) {
     }
     if (run->state != RUN_RUNNING)
         turn_yield(scheduler, run); /* so that this host's own jobs go on */
-    if (run->record.phase == PHASE_ACTIVE && run->is_mid_attempt)
+    if (run_is_under_way(run))
         run_doom(scheduler, run, RESULT_INTERRUPTED, "its host lost touch with the cluster");
 }
 
@@ -160,18 +199,5 @@ void scheduler_stop(struct scheduler *scheduler, sd_id128_t run_id, enum stop_re
     set_time(scheduler, now);
     struct run *run = index_find(&scheduler->runs, &run_id);
     if (run && run->slot && run->doom != RESULT_KILLED)
-        run_doom(scheduler, run, RESULT_KILLED, stop_details[reason]);
-}
-
-bool scheduler_wants_orphan(const struct scheduler *scheduler, sd_id128_t run_id, const char *name,
-                            bool is_forsaken) {
-    const struct slot *slot = slot_find(scheduler, name);
-    return scheduler->mode == MODE_SCHEDULING && !scheduler->setup.on_request_only &&
-           !index_find(&scheduler->runs, &run_id) && (is_forsaken || (slot && slot->is_listed));
-}
-
-void scheduler_take_over(struct scheduler *scheduler, const struct run_record *record,
-                         struct moment now) {
-    set_time(scheduler, now);
-    scheduler_restore(scheduler, record, FATE_ELSEWHERE);
+        run_kill(scheduler, run, reason);
 }

@@ -58,7 +58,7 @@ void turn_join(struct slot *slot, struct run *run) {
 
 bool turn_is_free(const struct scheduler *scheduler, const struct slot *slot) {
     const struct job_options *options = slot->job->options;
-    return !slot->is_busy_elsewhere &&
+    return slot->contact != CONTACT_BLOCKED &&
            (!slot->runs || (options->overlap == OVERLAP_ALLOW && !slot->is_lined_up)) &&
            !lock_find(scheduler, options->lock) && gate_has_room(&scheduler->seats);
 }
@@ -94,4 +94,29 @@ void turn_leave(struct scheduler *scheduler, struct run *run) {
     if (slot->runs)
         run_wake(scheduler, slot->runs);
     slot_wake(scheduler, slot);
+}
+
+uint32_t slot_kill(struct scheduler *scheduler, struct slot *slot, enum stop_reason reason) {
+    uint32_t count = 0;
+    for (struct run *run = slot->runs, *next; run; run = next, count++) {
+        next = run->next;
+        run_kill(scheduler, run, reason);
+    }
+    return count;
+}
+
+bool slot_make_room(struct scheduler *scheduler, struct slot *slot) {
+    switch (slot->job->options->overlap) {
+    case OVERLAP_SKIP:
+        return !slot->runs;
+    case OVERLAP_QUEUE:
+        return !slot->runs || !slot->runs->next;
+    case OVERLAP_REPLACE:
+        if (!job_is_shared(slot->job)) /* else the cluster sees to it, if the claim stands */
+            (void) slot_kill(scheduler, slot, STOP_REPLACED);
+        break;
+    case OVERLAP_ALLOW:
+        break;
+    }
+    return true;
 }

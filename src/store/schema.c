@@ -12,7 +12,7 @@ enum {
     "scheduled INT, due_us INT, attempt INT, resumes INT, steps_done INT, step_count INT,"         \
     "started_us INT, finished_us INT, duration_us INT, cpu_us INT, max_rss_kb INT, result INT,"    \
     "exit_code INT, signal INT, detail TEXT, reason INT, last_missed INT, missed_count INT,"       \
-    "count_is_lower_bound INT, attempt_duration_us INT, node TEXT, fence INT"
+    "count_is_lower_bound INT, attempt_duration_us INT, node TEXT, fence INT, steps_hash INT"
 
 /* A format's version is the number of these that it has had. Append; never edit a released one. */
 static const char *const migrations[] = {

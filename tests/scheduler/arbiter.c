@@ -236,6 +236,13 @@ void arbiter_pause(struct world *world, size_t job, int64_t until_us) {
     audit_paused(world, job, *paused_us);
 }
 
+void arbiter_wipe(struct world *world) {
+    for (size_t job = 0; job < JOBS_MAX; job++) {
+        world->arbiter.jobs[job] = (struct shared_job){ 0 };
+        world->audit.jobs[job].is_settled = false;
+    }
+}
+
 void arbiter_stop(struct arbiter *arbiter, size_t job, enum stop_reason reason) {
     for (size_t i = 0; i < arbiter->row_count; i++) {
         struct row *row = &arbiter->rows[i];

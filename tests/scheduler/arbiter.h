@@ -89,4 +89,6 @@ void arbiter_end_lease(struct arbiter *arbiter, size_t member);
 
 /* Until a time or NEVER; 0 resumes. */
 void arbiter_pause(struct world *world, size_t job, int64_t until_us);
+/* As if it were a new database. No run may be unfinished. */
+void arbiter_wipe(struct world *world);
 void arbiter_stop(struct arbiter *arbiter, size_t job, enum stop_reason reason);

@@ -48,7 +48,7 @@ void audit_loaded(const struct host *host) {
 }
 
 void audit_paused(struct world *world, size_t job, int64_t until_us) {
-    world->audit.jobs[job].paused_until_us = MAX(until_us, world->now.wall_us);
+    world->audit.jobs[job].paused_until_us = MAX(until_us, world->now.wall_us + EARLY_US);
 }
 
 static int64_t next_owed(const struct audited_job *job, size_t host) {

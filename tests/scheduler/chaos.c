@@ -52,6 +52,8 @@ static void make_up_schedule(const struct chaos *chaos, struct job_spec *spec) {
     while (chaos->climate->schedules[count])
         count++;
     spec->schedule = chaos->climate->schedules[world_random(chaos->world, count * 64) / 64];
+    if (spec->shared && strcmp(spec->schedule, "@reboot") == 0) /* a cluster has none */
+        spec->schedule = "@manual";
     spec->zone = PICK(chaos->world, zones);
 }
 
@@ -216,7 +218,7 @@ static void run_a_while(struct chaos *chaos) {
         world_run(world, some_time_us(chaos));
         if (world_one_in(world, 3))
             cause_mishap(chaos);
-        host_start(chaos->host);
+        host_start_daemon(chaos->host);
     }
     int64_t turns = world_random(world, world_one_in(world, 2) ? 6 : 4 * usual);
     int64_t periods = *clock_error_us(chaos) != 0 ? 1 : usual / 4;
@@ -238,7 +240,7 @@ static void calm_down(struct chaos *chaos) {
             host_crash(chaos->host);
     }
     if (!survivor->scheduler)
-        host_start(survivor);
+        host_start_daemon(survivor);
     host_step_clock(survivor, MAX(0, -survivor->skew_us));
     world->is_calm = true;
     world->latency_us = MIN(world->latency_us, 2 * MILLISECOND_US);
@@ -267,12 +269,13 @@ static void wind_up(struct chaos *chaos) {
             host_crash(chaos->host);
         memset(chaos->host->is_faulty, 0, sizeof chaos->host->is_faulty);
         if (!chaos->host->scheduler)
-            host_start(chaos->host);
+            host_start_daemon(chaos->host);
         for (size_t job = 0; job < JOBS_MAX; job++)
             host_write_job(chaos->host, job, &(struct job_spec){ 0 });
         host_reload(chaos->host);
     }
-    for (int64_t until_us = world->now.steady_us + 365 * DAY_US;
+    int64_t patience_us = is_cluster(chaos) ? DAY_US : 365 * DAY_US;
+    for (int64_t until_us = world->now.steady_us + patience_us;
          is_busy(world) && world_turn(world, until_us);)
         continue;
     if (is_busy(world))

@@ -148,7 +148,8 @@ void debt_pay(struct checker *checker, const struct run_record *record) {
 /* The job stops having occurrences: it must leave none behind. */
 static void check_paid(struct checker *checker, size_t number) {
     struct watched_job *job = &checker->jobs[number];
-    if (job->loaded && next_owed(&job->debt) <= now_of(checker))
+    if (job->loaded &&
+        next_owed(&job->debt) <= (checker->now_us - job_jitter_us(job->loaded, "node")) / SECOND_US)
         checker_fail(checker, number, "%" PRId64 " has vanished", next_owed(&job->debt));
     job->missed_hastily = false;
 }

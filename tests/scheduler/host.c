@@ -316,7 +316,7 @@ void host_free(struct host *host) {
     free(host->machine.children);
 }
 
-void host_start(struct host *host) {
+void host_start_daemon(struct host *host) {
     begin_program(host, false);
 }
 

@@ -54,7 +54,7 @@ void host_turn(struct host *host);
 void host_step_clock(struct host *host, int64_t by_us);
 void host_freeze(struct host *host, int64_t span_us);
 
-void host_start(struct host *host);
+void host_start_daemon(struct host *host);
 void host_crash(struct host *host);
 void host_reboot(struct host *host);
 

@@ -91,7 +91,7 @@ static void do_to_job(struct host *host, const struct scenario *scenario, char *
 
 static void do_to_host(struct host *host, const char *verb, const char *number) {
     if (strcmp(verb, "start") == 0)
-        host_start(host);
+        host_start_daemon(host);
     else if (strcmp(verb, "crash") == 0)
         host_crash(host);
     else if (strcmp(verb, "reboot") == 0)
@@ -110,6 +110,8 @@ static void do_to_host(struct host *host, const char *verb, const char *number) 
         host->ledger.is_full = verb[0] == 'f';
     else if (strcmp(verb, "cut") == 0 || strcmp(verb, "deafen") == 0)
         host->reach = verb[0] == 'c' ? REACH_NONE : REACH_DEAF;
+    else if (strcmp(verb, "wipe") == 0)
+        arbiter_wipe(host->world);
     else if (strcmp(verb, "mend") == 0)
         host->reach = REACH_GOOD;
     else
@@ -125,7 +127,7 @@ void scenario_check(const struct scenario *scenario) {
             host->max_running = scenario->max_running;
         for (size_t job = 0; job < COUNT_OF(scenario->jobs); job++)
             host_write_job(host, job, &scenario->jobs[job]);
-        host_start(host);
+        host_start_daemon(host);
     }
 
     char *script = textf("%s", scenario->script);

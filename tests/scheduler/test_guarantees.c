@@ -204,6 +204,25 @@ static const struct scenario scenarios[] = {
                 "4.6 start; 50 end",
       .story = "1 b@1 manual; 2 b@1 success; 2 a@1 manual; 4 b@1 interrupted; "
                "5 a@1 interrupted" },
+    { "what jitter has yet to make due is not missed at a pause",
+      .jobs = { { .schedule = "@every 10s", .jitter_us = 9 * SECOND_US } },
+      .script = "10.001 pause a; 30 end", .story = "" },
+    { "nor at a removal", .jobs = { { .schedule = "@every 10s", .jitter_us = 9 * SECOND_US } },
+      .script = "10.001 edit a; 10.001 reload; 30 end", .story = "" },
+    { "restarts add no start run to one that is unfinished",
+      .jobs = { { .schedule = "@manual", .run_at_start = true, .steps = "1s:10", .retries = 1 } },
+      .script = "3 crash; 4 start; 5 crash; 6 start; 30 end",
+      .story = "0 a@0 start; 1 a@0 retrying; 11 a@0 start #2; 12 a@0 success" },
+    { "a run is not resumed if the steps that it has done are others now",
+      .jobs = { { .schedule = "@manual", .steps = "1s 5s 2s", .resumes = true } },
+      .edits = { { .schedule = "@manual", .steps = "3s 1s 5s", .resumes = true } },
+      .script = "1 run a; 3 crash; 4 edit a; 9 start; 30 end",
+      .story = "1 a@1 manual; 2 a@1 manual .2; 9 a@1 interrupted" },
+    { "a job that is disabled at a restart gets no more retries",
+      .jobs = { { .schedule = "@every 10s", .steps = "1s:1", .retries = 1 } },
+      .edits = { { .schedule = "@every 10s", .steps = "1s:1", .retries = 1, .disabled = true } },
+      .script = "12 crash; 13 edit a; 14 start; 30 end",
+      .story = "10 a@10; 11 a@10 retrying; 14 a@10 interrupted" },
 };
 
 START_TEST(scenario) {

@@ -66,6 +66,27 @@ static const struct scenario scenarios[] = {
       .script = "0.5 A step 3600; 2 A run a; 5 A crash; 99 end",
       .story =
           "2 A a@3602 manual; 3 A a@3602 retrying; 46 B a@3602 manual #2; 47 B a@3602 success" },
+    { "a job that one host drops still owes what passes while the other is down", .hosts = 2,
+      .jobs = { { TEN, .catch_up = CATCH_UP_LATEST } },
+      .script = "2 A edit a; 2 A reload; 5 B crash; 25 B start; 29 end",
+      .story = "25 B a@10..10 downtime 1; 25 B a@20 catch_up; 26 B a@20 success" },
+    { "a job that was gone over a restart comes back from now", .hosts = 2,
+      .jobs = { { TEN, .catch_up = CATCH_UP_ALL } },
+      .script = "1 B crash; 2 A crash; 2 A edit a; 3 A start; 35 A revert a; 35 A reload; 45 end",
+      .story = "40 A a@40; 41 A a@40 success" },
+    { "so does one that was disabled", .hosts = 2, .jobs = { { TEN, .catch_up = CATCH_UP_ALL } },
+      .edits = { { TEN, .disabled = true } },
+      .script = "1 B crash; 2 A crash; 2 A edit a; 3 A start; 35 A revert a; 35 A reload; 45 end",
+      .story = "40 A a@40; 41 A a@40 success" },
+    { "and one that an empty database hears of", .hosts = 2,
+      .jobs = { { TEN, .catch_up = CATCH_UP_ALL } },
+      .script = "1 B crash; 15 A crash; 16 wipe; 35 A start; 45 end",
+      .story = "10 A a@10; 11 A a@10 success; 40 A a@40; 41 A a@40 success" },
+    { "a job that changes its scope neither loses nor repeats an occurrence", .hosts = 2,
+      .jobs = { { .schedule = "@every 10s" } }, .edits = { { TEN } },
+      .script = "1 B crash; 15 A edit a; 15 A reload; 25 A revert a; 25 A reload; 35 end",
+      .story = "10 A a@10; 11 A a@10 success; 20 A a@20; 21 A a@20 success; 30 A a@30; 31 A a@30 "
+               "success" },
 };
 
 START_TEST(scenario) {

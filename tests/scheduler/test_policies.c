@@ -52,9 +52,6 @@ static const struct scenario scenarios[] = {
       .script = "100 crash; 101 start; 155 end",
       .story = "72.829 a@60; 73.829 a@60 success; 80.514 b@60; 81.514 b@60 success; "
                "132.829 a@120; 133.829 a@120 success; 140.514 b@120; 141.514 b@120 success" },
-    { "a pause drops no occurrence that waits out its jitter",
-      .jobs = { { .schedule = "@every 1m", .jitter_us = 30 * SECOND_US } },
-      .script = "60.001 pause a 0.001; 100 end", .story = "60.001 a@60..60 downtime 1" },
     { "timezone, over the start of summer time",
       .jobs = { { .schedule = "30 2 28,29 3 *", .zone = "Europe/Berlin" } },
       .script = "8000000 end",

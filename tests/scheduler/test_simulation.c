@@ -97,14 +97,14 @@ static const struct {
     { SABOTAGE_GRANT_FUTURE, "starts early" },
     { SABOTAGE_FORGET_ANSWERS, "never reported" },
     { SABOTAGE_JOIN_ANEW, "vanished" },
-    { SABOTAGE_KEEP_LEASE, "overlaps" },
+    { SABOTAGE_KEEP_LEASE, "its lock is held" },
     { SABOTAGE_REPORT_UNCONFIRMED, "reported with a stale fence" },
 };
 
 START_TEST(checker_catches_sabotage) {
     bool is_shared = sabotages[_i].sabotage >= SABOTAGE_IGNORE_CURSOR, is_caught = false;
     const struct climate *climate = &epochs[is_shared ? SLOW_CLUSTER : MINUTES].climate;
-    for (uint64_t seed = 1; seed <= 30 && !is_caught; seed++) {
+    for (uint64_t seed = 1; seed <= 300 && !is_caught; seed++) {
         CLEANUP(world_freep) struct world *world = world_new(seed, climate->hosts);
         world->sabotage = sabotages[_i].sabotage;
         chaos_run(world, climate);

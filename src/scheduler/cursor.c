@@ -1,0 +1,148 @@
+/* A job's cursor: when its instants are due, and how it moves other than by a run. */
+#include "scheduler/internal.h"
+#include "scheduler/span.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+/* From an instant to when it is due. A shared job's is never before the database's clock says. */
+static int64_t delay_us(const struct scheduler *scheduler, const struct job *job) {
+    return job_jitter_us(job, scheduler->node_name) +
+           (job_is_shared(job) ? scheduler->standing.ahead_us : 0);
+}
+
+int64_t slot_due_us(const struct scheduler *scheduler, const struct slot *slot, int64_t instant) {
+    return instant == NEVER ? NEVER : instant * SECOND_US + delay_us(scheduler, slot->job);
+}
+
+int64_t slot_due_by(const struct scheduler *scheduler, const struct slot *slot, int64_t time_us) {
+    return (time_us - delay_us(scheduler, slot->job)) / SECOND_US;
+}
+
+int64_t slot_newest_seen(const struct slot *slot) {
+    return slot->line_length > 0 ? slot->line_end : slot->cursor;
+}
+
+static bool has_cursor(const struct slot *slot) {
+    return !slot->is_retired && slot->cursor > 0 && slot->contact != CONTACT_JOINING;
+}
+
+int64_t slot_next_due_us(const struct scheduler *scheduler, const struct slot *slot) {
+    if (!has_cursor(slot) || slot->paused_until_us == NEVER)
+        return NEVER;
+    int64_t after = MAX(slot_newest_seen(slot), slot->paused_until_us / SECOND_US);
+    return slot_due_us(scheduler, slot, occurrence_after(slot->job, after));
+}
+
+bool slot_owes(const struct slot *slot, int64_t instant) {
+    return has_cursor(slot) && slot->paused_until_us == 0 && instant > slot->cursor;
+}
+
+static void add_to_stretch(struct run_record *stretch, const struct span *span) {
+    stretch->last_missed = span->last;
+    stretch->missed_count += span->count;
+    stretch->count_is_lower_bound |= span->count_is_lower_bound;
+}
+
+static void miss(struct scheduler *scheduler, struct slot *slot, int64_t until, enum reason reason,
+                 const char *detail) {
+    struct span span = span_between(slot->job, slot->cursor, until);
+    if (span.count == 0)
+        return;
+    slot->cursor = span.last;
+    struct job_state state = slot_state(scheduler, slot);
+    if (slot->stretch && slot->stretch->reason == reason) {
+        add_to_stretch(slot->stretch, &span);
+        perform(scheduler, (struct action){ .kind = ACTION_RECORD,
+                                            .name = slot->job->name,
+                                            .job = slot->job,
+                                            .state = &state,
+                                            .run = slot->stretch });
+        return;
+    }
+    struct run *run = run_new(scheduler, slot, TRIGGER_SCHEDULE, span.first);
+    COPY_TEXT(run->record.detail, detail);
+    run->record.result = RESULT_MISSED;
+    run->record.reason = reason;
+    add_to_stretch(&run->record, &span);
+    run_begin(scheduler, run, &state);
+    free(TAKE(slot->stretch));
+
+    if (run->is_shared) /* the cluster joins its stretches itself */
+        slot->contact = CONTACT_CLAIMING;
+    else if (reason == REASON_OVERLAP)
+        slot->stretch = xmemdup(&run->record, sizeof run->record);
+}
+
+void slot_miss_until(struct scheduler *scheduler, struct slot *slot, int64_t until,
+                     enum reason reason) {
+    miss(scheduler, slot, until, reason, "");
+}
+
+static void start_from(struct scheduler *scheduler, struct slot *slot, int64_t time_us) {
+    slot->cursor = MAX(slot->cursor, time_us / SECOND_US);
+    slot_record(scheduler, slot);
+}
+
+static void end_pause_by(struct scheduler *scheduler, struct slot *slot, int64_t time_us) {
+    int64_t until_us = slot->paused_until_us;
+    if (until_us == 0 || until_us > time_us)
+        return;
+    slot->paused_until_us = 0;
+    start_from(scheduler, slot, until_us);
+}
+
+void slot_write_off(struct scheduler *scheduler, struct slot *slot, int64_t until_us,
+                    enum reason reason) {
+    int64_t due = slot_due_by(scheduler, slot, until_us);
+    end_pause_by(scheduler, slot, until_us);
+    /* What a shared job owes is for the hosts that still have it. */
+    if (!slot->is_retired && slot->paused_until_us == 0 && !job_is_shared(slot->job))
+        miss(scheduler, slot, MAX(due, slot_newest_seen(slot)), reason,
+             slot->line_length > 0
+                 ? "still in line when the job was paused or changed, or the clock set"
+                 : "");
+    slot->line_length = 0;
+    slot->is_lined_up = slot->is_behind = false;
+    free(TAKE(slot->stretch));
+}
+
+void slot_rewind(struct scheduler *scheduler, struct slot *slot) {
+    int64_t now_us = scheduler->now.wall_us;
+    slot_wake(scheduler, slot);
+    if (slot_newest_seen(slot) <= now_us / SECOND_US || job_is_shared(slot->job))
+        return;
+    slot_write_off(scheduler, slot, now_us, REASON_DOWNTIME);
+    slot->cursor = 0;
+    start_from(scheduler, slot, now_us);
+}
+
+void slot_pause(struct scheduler *scheduler, struct slot *slot, int64_t until_us) {
+    int64_t now_us = scheduler->now.wall_us;
+    if (until_us == 0 && slot->paused_until_us == 0)
+        return;
+    slot_advance(scheduler, slot); /* what is due by now came before the pause */
+    if (until_us > 0)
+        slot_write_off(scheduler, slot, now_us, REASON_DOWNTIME);
+    else if (scheduler->clock_is_wrong)
+        slot->is_retired = true;
+    else if (slot->paused_until_us > 0)
+        slot->cursor = MAX(slot->cursor, MIN(slot->paused_until_us, now_us) / SECOND_US);
+    slot->paused_until_us = until_us;
+    slot_record(scheduler, slot);
+    slot_advance(scheduler, slot);
+}
+
+void slot_settle(struct scheduler *scheduler, struct slot *slot) {
+    int64_t now_us = scheduler->now.wall_us;
+    if (slot->is_new && slot->cursor > (now_us + CORRECTION_US) / SECOND_US) {
+        tell_correction(scheduler);
+        slot_rewind(scheduler, slot);
+    }
+    slot->is_new = false;
+    if (slot->is_retired) {
+        slot->is_retired = false;
+        start_from(scheduler, slot, now_us);
+    }
+    end_pause_by(scheduler, slot, now_us);
+}
