@@ -48,19 +48,32 @@ void shared_retire(const struct scheduler *scheduler, const char *name) {
 
 /* A host that has had the job all along must not move its cursor, whatever other hosts have done
  * to their files: the job still owes what passed while this one was down. */
-static void join(struct scheduler *scheduler, struct slot *slot) {
+static struct job_state state_to_join(const struct scheduler *scheduler, const struct slot *slot) {
     struct job_state state = slot_state(scheduler, slot);
     state.cursor = slot->is_retired ? slot_due_by(scheduler, slot, scheduler->now.wall_us) : 0;
-    slot->is_retired = slot->is_new = false;
+    return state;
+}
+
+static void join(struct scheduler *scheduler, struct slot *slot, struct job_state state) {
     slot->contact = CONTACT_JOINING;
     perform(scheduler,
             (struct action){
                 .kind = ACTION_JOIN, .name = slot->job->name, .job = slot->job, .state = &state });
 }
 
+/* For a database that has never had the job. Only a change of fingerprint moves its cursor up. */
+static void start_anew(struct scheduler *scheduler, struct slot *slot) {
+    slot->is_retired = true;
+    struct job_state state = state_to_join(scheduler, slot);
+    state.fingerprint = ~state.fingerprint;
+    join(scheduler, slot, state);
+}
+
 bool shared_is_ready(struct scheduler *scheduler, struct slot *slot) {
-    if ((slot->is_new || slot->is_retired) && !awaits_answer(slot))
-        join(scheduler, slot);
+    if ((slot->is_new || slot->is_retired) && !awaits_answer(slot)) {
+        join(scheduler, slot, state_to_join(scheduler, slot));
+        slot->is_retired = slot->is_new = false;
+    }
     return scheduler->standing.has_lease && !awaits_answer(slot);
 }
 
@@ -73,10 +86,8 @@ void scheduler_joined(struct scheduler *scheduler, const char *name, int64_t cur
     slot->contact = CONTACT_IDLE;
     slot->cursor = MAX(slot->cursor, cursor);
     slot_wake(scheduler, slot);
-    if (cursor == 0 && job_is_shared(slot->job)) { /* this database has never had the job */
-        shared_retire(scheduler, name);
-        slot->is_retired = true;
-    }
+    if (cursor == 0 && job_is_shared(slot->job) && slot->job->options->enabled && slot->is_listed)
+        start_anew(scheduler, slot);
     slot_record(scheduler, slot);
 }
 

@@ -51,7 +51,21 @@ static struct answer join(struct world *world, const struct write *write) {
         state->cursor =
             MAX(state->cursor, MIN(write->state.cursor, world->now.wall_us / SECOND_US));
     state->fingerprint = write->state.fingerprint;
+    world->arbiter.jobs[write->job].is_joined_by[write->host] = true;
     return verdict(VERDICT_WON, state->cursor);
+}
+
+static struct answer retire(struct world *world, const struct write *write) {
+    struct shared_job *job = &world->arbiter.jobs[write->job];
+    bool is_kept = false;
+    job->is_joined_by[write->host] = false;
+    for (size_t i = 0; i < world->arbiter.member_count; i++) {
+        const struct member *member = &world->arbiter.members[i];
+        is_kept |= job->is_joined_by[member->host] && member->expires_us > world->now.wall_us;
+    }
+    if (!is_kept)
+        job->state.fingerprint = 0;
+    return verdict(VERDICT_WON, 0);
 }
 
 static int64_t latest_of(const struct write *write) {
@@ -167,8 +181,7 @@ static struct answer apply(struct world *world, const struct write *write, size_
     case WRITE_RETIRE:
         break;
     }
-    world->arbiter.jobs[write->job].state.fingerprint = 0;
-    return verdict(VERDICT_WON, 0);
+    return retire(world, write);
 }
 
 static void apply_all(struct world *world, const struct request *request, struct member *me) {
@@ -221,8 +234,8 @@ bool arbiter_exchange(struct world *world, const struct request *request, struct
     return true;
 }
 
-size_t arbiter_enrol(struct arbiter *arbiter) {
-    (void) APPEND(arbiter->members, arbiter->member_count);
+size_t arbiter_enrol(struct arbiter *arbiter, size_t host) {
+    APPEND(arbiter->members, arbiter->member_count)->host = host;
     return arbiter->member_count;
 }
 

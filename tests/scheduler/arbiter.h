@@ -61,13 +61,14 @@ struct reply {
 
 /* A row of hbcron_hosts. */
 struct member {
+    size_t host;
     int64_t expires_us, serial;
     struct answer *answers;
 };
 
 struct shared_job {
     struct job_state state;
-    bool has_stretch;
+    bool has_stretch, is_joined_by[HOSTS_MAX];
 };
 
 struct arbiter {
@@ -82,7 +83,7 @@ struct arbiter {
 void arbiter_free(struct arbiter *arbiter);
 void reply_free(struct reply *reply);
 
-size_t arbiter_enrol(struct arbiter *arbiter);
+size_t arbiter_enrol(struct arbiter *arbiter, size_t host);
 /* Yields false for a request that its repetition has overtaken. */
 bool arbiter_exchange(struct world *world, const struct request *request, struct reply *ret);
 void arbiter_end_lease(struct arbiter *arbiter, size_t member);

@@ -20,7 +20,8 @@ static void set_lease(struct host *host, bool has_lease) {
 void link_open(struct host *host, bool is_upgrade) {
     struct link *link = &host->link;
     if (!is_upgrade)
-        *link = (struct link){ .request.member = arbiter_enrol(&host->world->arbiter) };
+        *link = (struct link){ .request.member =
+                                   arbiter_enrol(&host->world->arbiter, host_number(host)) };
     link->held_since_us = link->poll_us = 0;
     link->standing = (struct standing){ .has_lease = link->standing.has_lease };
     set_lease(host, link->standing.has_lease);
