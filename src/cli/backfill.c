@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/ledger.h"
 #include "cli/runner.h"
+#include "cli/shared.h"
 #include "cli/survey.h"
 
 #include <stdio.h>
@@ -86,9 +87,7 @@ static int compare_instants(const void *a, const void *b) {
     return (*left > *right) - (*left < *right);
 }
 
-static void note_run(void *context, const struct stored_run *stored) {
-    const struct plan *plan = context;
-    const struct run_record *run = &stored->record;
+static void note_run(const struct plan *plan, const struct run_record *run) {
     bool is_of_occurrence = run->trigger == TRIGGER_SCHEDULE || run->trigger == TRIGGER_CATCH_UP ||
                             run->trigger == TRIGGER_BACKFILL;
     const int64_t *instant =
@@ -102,17 +101,32 @@ static void note_summary(void *plan, const struct job_summary *summary) {
     ((struct plan *) plan)->pruned_through = summary->pruned_through;
 }
 
-static int drop_settled(const struct invocation *invocation, struct plan *plan) {
-    CLEANUP(store_closep) struct store *store = NULL;
-    int status = cli_open_ledger(invocation, &store);
-    if (!store || plan->count == 0)
-        return status;
-    /* In this order, pruning between the two reads can only make us refuse. */
-    struct history_query query = { .job = plan->job, .since = plan->instants[0] };
+static int read_pruning(const struct past *past, struct plan *plan) {
     struct cause cause;
-    if (history_each_run(store, &query, note_run, plan, &cause) < 0 ||
-        history_each_summary(store, plan->job, note_summary, plan, &cause) < 0)
-        return cli_fail("%s", cause.text);
+    if (!past->cluster)
+        return past->store &&
+                       history_each_summary(past->store, plan->job, note_summary, plan, &cause) < 0
+                   ? cli_fail("%s", cause.text)
+                   : 0;
+    CLEANUP(json_decrefp) json_t *answer = NULL;
+    int status = shared_ask(past->cluster, plan->job, json_pack("{ss}", "ask", "status"), &answer);
+    const json_t *job = json_object_get(json_object_get(answer, "jobs"), plan->job);
+    plan->pruned_through = json_get_integer(job, "pruned_through");
+    return status;
+}
+
+static int drop_settled(const struct invocation *invocation, struct plan *plan) {
+    CLEANUP(past_close) struct past past = { 0 };
+    CLEANUP(run_list_free) struct run_list runs = { 0 };
+    /* In this order, pruning between the two reads can only make us refuse. */
+    if (past_open(&past, invocation, plan->job) != 0 ||
+        run_list_read(&runs, &past,
+                      &(struct history_query){ .job = plan->job, .since = plan->instants[0] }) !=
+            0 ||
+        past.is_partial || read_pruning(&past, plan) != 0)
+        return EXIT_FAILURE;
+    for (size_t i = 0; i < runs.count; i++)
+        note_run(plan, &runs.runs[i].record);
     if (plan->instants[0] <= plan->pruned_through)
         return cli_fail("results up to %s have been pruned, so some may have been successes; "
                         "begin later than that",
@@ -171,7 +185,7 @@ static int run(const struct invocation *invocation) {
     int status = read_schedule(invocation, &plan);
     if (status == 0)
         status = list_instants(invocation, &plan);
-    if (status == 0)
+    if (status == 0 && plan.count > 0)
         status = drop_settled(invocation, &plan);
     if (status != 0)
         return status;

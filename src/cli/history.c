@@ -59,7 +59,7 @@ static void print_nothing(const struct invocation *invocation, const struct hist
 
 static int run_history(const struct invocation *invocation) {
     CLEANUP(zone_unrefp) struct zone *zone = NULL;
-    CLEANUP(store_closep) struct store *store = NULL;
+    CLEANUP(past_close) struct past past = { 0 };
     CLEANUP(run_list_free) struct run_list list = { 0 };
     struct history_query query;
     struct cause cause;
@@ -67,11 +67,11 @@ static int run_history(const struct invocation *invocation) {
         return cli_fail("%s", cause.text);
     int status = read_query(invocation, zone, &query);
     if (status == 0)
-        status = cli_open_ledger(invocation, &store);
+        status = past_open(&past, invocation, query.job);
     if (status == 0)
-        status = run_list_read(&list, store, &query);
+        status = run_list_read(&list, &past, &query);
     if (status == 0 && list.count == 0 && query.job)
-        status = cli_check_job_name(invocation, store, query.job);
+        status = cli_check_job_name(invocation, past.store, query.job);
     if (status != 0)
         return status;
 
@@ -81,7 +81,7 @@ static int run_history(const struct invocation *invocation) {
         print_nothing(invocation, &query);
     else
         run_list_print(&list, zone, !query.job);
-    return EXIT_SUCCESS;
+    return past.is_partial ? cli_fail("these are the runs of this host alone") : EXIT_SUCCESS;
 }
 
 const struct command command_history = {

@@ -1,14 +1,18 @@
 #include "cli/commands.h"
 #include "cli/remote.h"
-#include "cli/table.h"
+#include "cli/shared.h"
 
 #include <inttypes.h>
 
 static int run(const struct invocation *invocation) {
     const char *job = invocation->arguments[0];
     CLEANUP(json_decrefp) json_t *reply = NULL;
-    int status = remote_call(invocation,
-                             json_pack("{ssso}", "command", "kill", "job", json_text(job)), &reply);
+    CLEANUP(freep) char *cluster = shared_find(invocation, job);
+    int status =
+        cluster
+            ? shared_ask(cluster, job, json_pack("{ss}", "ask", "kill"), &reply)
+            : remote_call(invocation, json_pack("{ssso}", "command", "kill", "job", json_text(job)),
+                          &reply);
     if (status != 0)
         return status;
     int64_t count = json_get_integer(reply, "count");

@@ -1,6 +1,7 @@
 #include "cli/ledger.h"
 
 #include "base/duration.h"
+#include "cli/shared.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -60,10 +61,26 @@ static void copy_run(void *context, const struct stored_run *run) {
     copy->output = memcpy(xcalloc(run->output_size + 1, 1), run->output, run->output_size);
 }
 
-int run_list_read(struct run_list *list, struct store *store, const struct history_query *query) {
+int past_open(struct past *past, const struct invocation *invocation, const char *job) {
+    int status = cli_open_ledger(invocation, &past->store);
+    if (status == 0)
+        past->cluster = shared_find(invocation, job);
+    return status;
+}
+
+void past_close(struct past *past) {
+    store_close(past->store);
+    free(past->cluster);
+}
+
+int run_list_read(struct run_list *list, struct past *past, const struct history_query *query) {
     struct cause cause;
-    if (store && history_each_run(store, query, copy_run, list, &cause) < 0)
+    if (past->store && history_each_run(past->store, query, copy_run, list, &cause) < 0)
         return cli_fail("%s", cause.text);
+    if (past->cluster && shared_merge_runs(past->cluster, query, list) != 0) {
+        free(TAKE(past->cluster));
+        past->is_partial = true;
+    }
     return 0;
 }
 

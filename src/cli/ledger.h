@@ -11,13 +11,24 @@ int cli_open_ledger(const struct invocation *invocation, struct store **ret);
  * one that was probably meant. `store` may be NULL. */
 int cli_check_job_name(const struct invocation *invocation, struct store *store, const char *name);
 
+/* Where runs are recorded. */
+struct past {
+    struct store *store; /* NULL if there is no ledger yet */
+    char *cluster;       /* its URL; NULL if there is none, or once it has failed */
+    bool is_partial;     /* it has failed, and that has been said */
+};
+/* Yields the exit status. `job` may be NULL. */
+int past_open(struct past *past, const struct invocation *invocation, const char *job);
+/* Also fit for CLEANUP. */
+void past_close(struct past *past);
+
 /* Copies, so that a slow pager does not keep the ledger's log from being reused. */
 struct run_list {
     struct stored_run *runs; /* each one's output ends in a NUL */
     size_t count;
 };
-/* Yields the exit status. `store` may be NULL. */
-int run_list_read(struct run_list *list, struct store *store, const struct history_query *query);
+/* Yields the exit status. */
+int run_list_read(struct run_list *list, struct past *past, const struct history_query *query);
 /* Also fit for CLEANUP. */
 void run_list_free(struct run_list *list);
 

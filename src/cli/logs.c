@@ -15,7 +15,7 @@ enum {
 
 struct subject {
     const struct invocation *invocation;
-    struct store *store;
+    struct past *past;
     const char *job; /* NULL if a run was named */
     struct run_record run;
     bool has_run;
@@ -35,10 +35,10 @@ static void choose(struct subject *subject, const struct run_record *run) {
 static int find_subject(struct subject *subject, const char *word) {
     CLEANUP(run_list_free) struct run_list runs = { 0 };
     struct history_query query = { .job = word, .limit = RUNS_SEARCHED };
-    int status = run_list_read(&runs, subject->store, &query);
+    int status = run_list_read(&runs, subject->past, &query);
     if (status == 0 && runs.count == 0 && looks_like_id(word)) {
         query = (struct history_query){ .id_prefix = word, .limit = 2 };
-        status = run_list_read(&runs, subject->store, &query);
+        status = run_list_read(&runs, subject->past, &query);
         if (runs.count > 1)
             return cli_fail("several runs begin with %s; give more of the id", word);
         if (runs.count == 1) {
@@ -51,7 +51,7 @@ static int find_subject(struct subject *subject, const char *word) {
         if (runs.runs[i].record.attempt > 0)
             choose(subject, &runs.runs[i].record);
     if (status == 0 && runs.count == 0)
-        status = cli_check_job_name(subject->invocation, subject->store, word);
+        status = cli_check_job_name(subject->invocation, subject->past->store, word);
     return status;
 }
 
@@ -60,7 +60,7 @@ static int show_stored(struct subject *subject) {
     CLEANUP(run_list_free) struct run_list runs = { 0 };
     struct history_query query = { .id_prefix = SD_ID128_TO_UUID_STRING(subject->run.id),
                                    .with_output = true };
-    int status = subject->has_run ? run_list_read(&runs, subject->store, &query) : 0;
+    int status = subject->has_run ? run_list_read(&runs, subject->past, &query) : 0;
     if (runs.count == 0)
         return status;
     subject->run = runs.runs[0].record;
@@ -90,7 +90,15 @@ static int ask_daemon(struct subject *subject, int fd, bool follows) {
     json_put_text(request, "tail_of", subject->has_run ? id : NULL);
     if (follows)
         json_put_text(request, subject->job ? "job" : "run_id", subject->job ? subject->job : id);
-    return remote_ask(fd, request, follows, on_reply, subject);
+    return remote_ask(fd, request, follows ? PATIENCE_ENDLESS : PATIENCE_SHORT, on_reply, subject);
+}
+
+static bool is_elsewhere(const struct subject *subject) {
+    CLEANUP(run_list_free) struct run_list here = { 0 };
+    struct history_query query = { .id_prefix = SD_ID128_TO_UUID_STRING(subject->run.id) };
+    return subject->run.fence > 0 &&
+           run_list_read(&here, &(struct past){ subject->past->store, NULL, false }, &query) == 0 &&
+           here.count == 0;
 }
 
 static int show(struct subject *subject) {
@@ -99,6 +107,9 @@ static int show(struct subject *subject) {
     bool is_live = subject->has_run && subject->run.phase != PHASE_FINISHED;
     if (!subject->has_run && !follows)
         return cli_fail("%s has not run yet", subject->job);
+    if (subject->has_run && is_elsewhere(subject) && !(follows && subject->job))
+        return cli_fail("run %.8s was on %s, which has its output",
+                        SD_ID128_TO_STRING(subject->run.id), subject->run.node);
     if (!is_live && !(follows && subject->job))
         return show_stored(subject);
     int fd = remote_connect(invocation, true);
@@ -112,11 +123,12 @@ static int show(struct subject *subject) {
 static int run(const struct invocation *invocation) {
     if (invocation->json && cli_flag(invocation, "follow"))
         return cli_misuse(invocation, "--json prints one document, so it cannot follow");
-    CLEANUP(store_closep) struct store *store = NULL;
-    int status = cli_open_ledger(invocation, &store);
-    struct subject subject = { .invocation = invocation, .store = store };
+    const char *word = invocation->arguments[0];
+    CLEANUP(past_close) struct past past = { 0 };
+    int status = past_open(&past, invocation, looks_like_id(word) ? NULL : word);
+    struct subject subject = { .invocation = invocation, .past = &past };
     if (status == 0)
-        status = find_subject(&subject, invocation->arguments[0]);
+        status = find_subject(&subject, word);
     if (status == 0)
         status = show(&subject);
     if (status == 0 && invocation->json) {

@@ -2,9 +2,16 @@
 #include "base/duration.h"
 #include "cli/commands.h"
 #include "cli/runner.h"
-#include "cli/table.h"
+#include "cli/shared.h"
 
 static int pause_until(const struct invocation *invocation, int64_t until_us) {
+    const char *job = invocation->arguments[0];
+    CLEANUP(freep) char *cluster = shared_find(invocation, job);
+    CLEANUP(json_decrefp) json_t *answer = NULL;
+    if (cluster)
+        return shared_ask(cluster, job,
+                          json_pack("{sssI}", "ask", "pause", "until_us", (json_int_t) until_us),
+                          &answer);
     CLEANUP(runner_close) struct runner runner = { .fd = -1 };
     int status = runner_open(&runner, invocation);
     return status != 0 ? status : runner_pause(&runner, until_us);

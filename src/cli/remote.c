@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 enum {
-    PATIENCE_SECONDS = 60, /* longer than an upgrade's check may take */
     OUTPUT_PIECE_MAX_BYTES = 16 * 1024 * 1024,
 };
 
@@ -59,13 +58,14 @@ static bool relay_output(FILE *daemon, const json_t *reply) {
     return true;
 }
 
-int remote_ask(int fd, json_t *request, bool is_open_ended, reply_handler *handle, void *context) {
+int remote_ask(int fd, json_t *request, enum patience patience, reply_handler *handle,
+               void *context) {
     CLEANUP(fclosep) FILE *daemon = must(fdopen(fd, "r"));
     CLEANUP(buffer_free) struct buffer text = { 0 };
     json_add_line(&text, request);
     json_decref(request);
-    struct timeval patience = { .tv_sec = is_open_ended ? 0 : PATIENCE_SECONDS };
-    (void) setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    struct timeval timeout = { .tv_sec = patience };
+    (void) setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
     (void) send(fd, text.data, text.size, MSG_NOSIGNAL); /* a refusal may be waiting already */
 
     CLEANUP(freep) char *line = NULL;
@@ -80,7 +80,9 @@ int remote_ask(int fd, json_t *request, bool is_open_ended, reply_handler *handl
             return EXIT_SUCCESS;
     }
     if (ferror(daemon) && errno == EAGAIN)
-        return cli_fail("the daemon has not answered for %d seconds", PATIENCE_SECONDS);
+        return cli_fail(
+            "the daemon has not answered for %d seconds: is it stopped, or is its disk hung?",
+            (int) patience);
     return cli_fail("the daemon went away before it had answered; 'hbcron status' says more");
 }
 
@@ -93,7 +95,7 @@ static bool keep_last(void *last, json_t *reply) {
 int remote_call(const struct invocation *invocation, json_t *request, json_t **ret) {
     int fd = remote_connect(invocation, false);
     if (fd >= 0)
-        return remote_ask(fd, request, false, keep_last, ret);
+        return remote_ask(fd, request, PATIENCE_LONG, keep_last, ret);
     json_decref(request);
     return EXIT_FAILURE;
 }

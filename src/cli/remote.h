@@ -11,9 +11,16 @@ typedef bool reply_handler(void *context, json_t *reply);
  * error after saying what to do. */
 int remote_connect(const struct invocation *invocation, bool may_be_absent);
 
-/* Takes `fd` and `request` over, shows any output that comes, and yields the exit status. Unless it
- * `is_open_ended`, the daemon has a minute for each reply. */
-int remote_ask(int fd, json_t *request, bool is_open_ended, reply_handler *handle, void *context);
+/* How many seconds the daemon has for each reply. */
+enum patience {
+    PATIENCE_ENDLESS = 0,
+    PATIENCE_SHORT = 10, /* for what it answers from memory */
+    PATIENCE_LONG = 60,  /* longer than an upgrade's check may take */
+};
+
+/* Takes `fd` and `request` over, shows any output that comes, and yields the exit status. */
+int remote_ask(int fd, json_t *request, enum patience patience, reply_handler *handle,
+               void *context);
 /* Connects and asks. On success `*ret` is the last reply. */
 int remote_call(const struct invocation *invocation, json_t *request, json_t **ret);
 

@@ -84,12 +84,12 @@ void runner_close(struct runner *runner) {
     free(runner->state_dir);
 }
 
-static int ask(struct runner *runner, json_t *request, bool is_open_ended) {
+static int ask(struct runner *runner, json_t *request, enum patience patience) {
     int fd = runner->fd >= 0 ? runner->fd : remote_connect(runner->invocation, false);
     runner->fd = -1;
     json_put(request, "job", json_text(runner->job));
     if (fd >= 0)
-        return remote_ask(fd, request, is_open_ended, on_reply, runner);
+        return remote_ask(fd, request, patience, on_reply, runner);
     json_decref(request);
     return EXIT_FAILURE;
 }
@@ -118,14 +118,14 @@ int runner_run(struct runner *runner, const int64_t *scheduled) {
     if (scheduled)
         json_put_integer(request, "scheduled", *scheduled);
     (void) signal(SIGINT, on_interrupt);
-    return ask(runner, request, true);
+    return ask(runner, request, PATIENCE_ENDLESS);
 }
 
 int runner_pause(struct runner *runner, int64_t until_us) {
     if (!runner->solo)
         return ask(runner,
                    json_pack("{sssI}", "command", "pause", "until_us", (json_int_t) until_us),
-                   false);
+                   PATIENCE_LONG);
     struct cause cause;
     if (engine_pause(solo_engine(runner->solo), runner->job, until_us, &cause) < 0)
         return cli_fail("%s", cause.text);

@@ -4,15 +4,16 @@
 
 static int print(const struct invocation *invocation, const json_t *document) {
     CLEANUP(zone_unrefp) struct zone *zone = NULL;
-    CLEANUP(store_closep) struct store *store = NULL;
+    CLEANUP(past_close) struct past past = { 0 };
     struct cause cause;
     if (zone_load_system(&zone, &cause) < 0)
         return cli_fail("%s", cause.text);
     /* What the daemon said is worth showing even if the ledger cannot be read. */
-    int status = cli_open_ledger(invocation, &store);
-    return (invocation->argument_count > 0 ? print_one_job : print_overview)(document, store,
-                                                                             zone) |
-           status;
+    const char *name = invocation->argument_count > 0 ? invocation->arguments[0] : NULL;
+    bool has_cluster = json_object_get(json_object_get(document, "daemon"), "hosts");
+    int status =
+        has_cluster ? past_open(&past, invocation, name) : cli_open_ledger(invocation, &past.store);
+    return (name ? print_one_job : print_overview)(document, &past, zone) | status;
 }
 
 static int run(const struct invocation *invocation) {

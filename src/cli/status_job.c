@@ -27,6 +27,8 @@ static char *explain_run(const json_t *job, const struct zone *zone) {
                          due > clock_wall_us() / SECOND_US ? time_relative(due).text
                                                            : "when it can",
                          json_get_text(run, "result"));
+    if (json_get_text(job, "scope") && !json_get_text(job, "lock"))
+        return xstrdup("waiting for its turn in the cluster");
     if (json_get_text(job, "lock"))
         return xasprintf("waiting for the lock '%s'", json_get_text(job, "lock"));
     return xstrdup("waiting for a place under max_running");
@@ -96,6 +98,7 @@ static void say_definition(const json_t *job, const struct zone *zone) {
 static void say_state(const json_t *job, const struct zone *zone) {
     CLEANUP(freep) char *state = explain_state(job, zone);
     say("State", state_colour(job), "%s", state);
+    say_field("Node", COLOUR_NONE, job, "node");
     if (json_get_boolean(job, "paused") && json_object_get(job, "run"))
         say("", COLOUR_YELLOW, "paused: no other run follows it");
     say_time("Overdue", COLOUR_RED, field_time(job, "overdue", zone), zone);
@@ -146,7 +149,7 @@ static void say_results(const json_t *job, const struct run_list *last, const st
     table_print(&table);
 }
 
-int print_one_job(const json_t *document, struct store *store, const struct zone *zone) {
+int print_one_job(const json_t *document, struct past *past, const struct zone *zone) {
     const json_t *job = json_array_get(json_object_get(document, "jobs"), 0);
     const char *name = json_get_text(job, "name");
     if (!job)
@@ -160,10 +163,10 @@ int print_one_job(const json_t *document, struct store *store, const struct zone
 
     CLEANUP(run_list_free) struct run_list last = { 0 };
     CLEANUP(run_list_free) struct run_list runs = { 0 };
-    int status = read_last_result(store, name, &last);
+    int status = read_last_result(past, name, &last);
     if (status == 0)
-        status = run_list_read(&runs, store,
-                               &(struct history_query){ .job = name, .limit = RUNS_SHOWN });
+        status =
+            run_list_read(&runs, past, &(struct history_query){ .job = name, .limit = RUNS_SHOWN });
     say_results(job, &last, zone);
     const json_t *monitors = json_object_get(job, "monitors");
     for (size_t i = 0; i < json_array_size(monitors); i++)

@@ -9,6 +9,7 @@
 
 enum {
     REASONS_SHOWN = 8,
+    NODE_WIDTH_MAX = 10,
 };
 
 /* The job's monitor that most needs attention; NULL if it has none. */
@@ -53,7 +54,7 @@ struct row {
 };
 
 struct layout {
-    size_t name_width, strip_length;
+    size_t name_width, node_width, strip_length;
     bool has_monitors;
 };
 
@@ -61,18 +62,22 @@ struct layout {
 static struct layout lay_out(const struct row *rows, size_t count) {
     size_t name = strlen("JOB"), state = strlen("STATE"), next = strlen("NEXT"),
            last = strlen("LAST");
+    size_t node = 0;
     bool has_monitors = false;
     for (const struct row *row = rows; row < rows + count; row++) {
         name = MAX(name, strlen(json_get_text(row->job, "name")));
         state = MAX(state, strlen(json_get_text(row->job, "state")));
         next = MAX(next, strlen(row->next.text));
         last = MAX(last, strlen(row->last.text));
+        if (json_get_text(row->job, "node"))
+            node = MAX(MAX(node, strlen("NODE")),
+                       MIN(NODE_WIDTH_MAX, strlen(json_get_text(row->job, "node"))));
         has_monitors |= worst_monitor(row->job) != NULL;
     }
     size_t room = terminal_width() - state - next - last - 4 * strlen("  ") -
-                  (has_monitors ? strlen("retrying  ") : 0);
+                  (has_monitors ? strlen("retrying  ") : 0) - (node > 0 ? node + strlen("  ") : 0);
     name = MIN(name, room - strlen("RECENT"));
-    return (struct layout){ name, room - name, has_monitors };
+    return (struct layout){ name, node, room - name, has_monitors };
 }
 
 static void add_row(struct table *table, const struct row *row, const struct layout *layout) {
@@ -83,13 +88,17 @@ static void add_row(struct table *table, const struct row *row, const struct lay
     table_cell(table, COLOUR_NONE, "%s", row->next.text);
     table_cell(table, result_colour(result_named(json_get_text(job, "last_result"))), "%s",
                row->last.text);
+    if (layout->node_width > 0)
+        table_cut_cell(table, COLOUR_NONE,
+                       json_get_text(job, "node") ? json_get_text(job, "node") : "-",
+                       layout->node_width);
     if (layout->has_monitors)
         table_cell(table, is_troubled_monitor(monitor) ? COLOUR_RED : COLOUR_NONE, "%s",
                    monitor ? json_get_text(monitor, "state") : "-");
     table_strip(table, job, layout->strip_length);
 }
 
-static char *explain_trouble(const json_t *job, struct store *store, const struct zone *zone) {
+static char *explain_trouble(const json_t *job, struct past *past, const struct zone *zone) {
     CLEANUP(run_list_free) struct run_list last = { 0 };
     const char *complaint = json_get_text(worst_monitor(job), "error");
     if (json_get_text(job, "error"))
@@ -107,12 +116,12 @@ static char *explain_trouble(const json_t *job, struct store *store, const struc
                          time_relative(field_time(job, "overdue", zone)).text);
     if (!ended_badly(job))
         return xasprintf("monitor: %s", complaint ? complaint : "pings do not arrive");
-    (void) read_last_result(store, json_get_text(job, "name"), &last);
+    (void) read_last_result(past, json_get_text(job, "name"), &last);
     return last.count > 0 ? run_summary(&last.runs[0].record)
                           : xstrdup(json_get_text(job, "last_result"));
 }
 
-static void print_reasons(const struct row *rows, size_t count, struct store *store,
+static void print_reasons(const struct row *rows, size_t count, struct past *past,
                           const struct zone *zone) {
     const json_t *shown[REASONS_SHOWN];
     size_t troubled = 0, width = 0;
@@ -125,12 +134,12 @@ static void print_reasons(const struct row *rows, size_t count, struct store *st
         printf("\n%zu of %zu need%s a look; 'hbcron status JOB' says more.\n", troubled, count,
                troubled == 1 ? "s" : "");
     for (size_t i = 0; i < MIN(troubled, REASONS_SHOWN); i++) {
-        CLEANUP(freep) char *why = explain_trouble(shown[i], store, zone);
+        CLEANUP(freep) char *why = explain_trouble(shown[i], past, zone);
         print_labelled(json_get_text(shown[i], "name"), width, COLOUR_NONE, why);
     }
 }
 
-int print_overview(const json_t *document, struct store *store, const struct zone *zone) {
+int print_overview(const json_t *document, struct past *past, const struct zone *zone) {
     print_daemon(json_object_get(document, "daemon"), zone);
     print_first_problems(json_object_get(document, "daemon"));
     const json_t *jobs = json_object_get(document, "jobs");
@@ -145,15 +154,18 @@ int print_overview(const json_t *document, struct store *store, const struct zon
     }
     struct layout layout = lay_out(rows, count);
     struct table table = { 0 };
-    table_headings(&table, "JOB", "STATE", "NEXT", "LAST",
-                   layout.has_monitors ? "MONITOR" : "RECENT",
-                   layout.has_monitors ? "RECENT" : NULL, NULL);
+    table_headings(&table, "JOB", "STATE", "NEXT", "LAST", NULL);
+    if (layout.node_width > 0)
+        table_headings(&table, "NODE", NULL);
+    if (layout.has_monitors)
+        table_headings(&table, "MONITOR", NULL);
+    table_headings(&table, "RECENT", NULL);
     for (int pass = 0; pass < 2; pass++)
         for (size_t i = 0; i < count; i++)
             if (rows[i].is_troubled == (pass == 0))
                 add_row(&table, &rows[i], &layout);
     putchar('\n');
     table_print(&table);
-    print_reasons(rows, count, store, zone);
+    print_reasons(rows, count, past, zone);
     return 0;
 }

@@ -69,7 +69,7 @@ void print_problems(const json_t *problems) {
 
 void print_daemon(const json_t *daemon, const struct zone *zone) {
     if (!json_get_boolean(daemon, "running")) {
-        print_line(COLOUR_RED, "The daemon is not running: no job runs until it is started.");
+        print_line(COLOUR_RED, "The daemon is not running: no job runs here until it is started.");
         if (geteuid() != 0)
             print_line(COLOUR_NONE, "These are your own jobs; for the system's, use sudo.");
     } else {
@@ -78,6 +78,12 @@ void print_daemon(const json_t *daemon, const struct zone *zone) {
                    json_get_integer(daemon, "pid"),
                    time_since(field_time(daemon, "started", zone)).text);
     }
+    size_t hosts = json_array_size(json_object_get(daemon, "hosts"));
+    if (json_object_get(daemon, "hosts"))
+        print_line(hosts > 0 ? COLOUR_NONE : COLOUR_RED, "The cluster has %zu host%s.", hosts,
+                   hosts == 1 ? "" : "s");
+    if (json_get_text(daemon, "cluster_error"))
+        print_line(COLOUR_RED, "Cannot reach %s", json_get_text(daemon, "cluster_error"));
     if (json_get_boolean(daemon, "stopping"))
         print_line(COLOUR_YELLOW, "It is stopping, and starts no more runs.");
     if (json_get_boolean(daemon, "clock_is_wrong"))
@@ -127,16 +133,16 @@ static const struct run_record *newest_finished(const struct run_list *runs) {
     return newest;
 }
 
-int read_last_result(struct store *store, const char *name, struct run_list *ret) {
+int read_last_result(struct past *past, const char *name, struct run_list *ret) {
     CLEANUP(run_list_free) struct run_list runs = { 0 };
     int status =
-        run_list_read(&runs, store, &(struct history_query){ .job = name, .limit = RUNS_SEARCHED });
+        run_list_read(&runs, past, &(struct history_query){ .job = name, .limit = RUNS_SEARCHED });
     const struct run_record *last = newest_finished(&runs);
     if (!last)
         return status;
     struct history_query query = { .id_prefix = SD_ID128_TO_UUID_STRING(last->id),
                                    .with_output = true };
-    return run_list_read(ret, store, &query);
+    return run_list_read(ret, past, &query);
 }
 
 void print_labelled(const char *label, size_t indent, enum colour colour, const char *text) {

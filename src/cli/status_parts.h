@@ -4,9 +4,9 @@
 #include "base/clock.h"
 #include "cli/ledger.h"
 
-/* These yield the exit status. `store` may be NULL. */
-int print_overview(const json_t *document, struct store *store, const struct zone *zone);
-int print_one_job(const json_t *document, struct store *store, const struct zone *zone);
+/* These yield the exit status. */
+int print_overview(const json_t *document, struct past *past, const struct zone *zone);
+int print_one_job(const json_t *document, struct past *past, const struct zone *zone);
 /* An array from status_of_problems. */
 void print_problems(const json_t *problems);
 
@@ -23,7 +23,7 @@ enum result result_named(const char *name);
 enum colour state_colour(const json_t *job);
 bool is_troubled_monitor(const json_t *monitor);
 /* Leaves `ret` empty if the job has none, and otherwise with that run and its output. */
-int read_last_result(struct store *store, const char *name, struct run_list *ret);
+int read_last_result(struct past *past, const char *name, struct run_list *ret);
 
 void print_daemon(const json_t *daemon, const struct zone *zone);
 /* The first few of the configuration's problems. */

@@ -2,6 +2,7 @@
 
 #include "cli/ledger.h"
 #include "cli/remote.h"
+#include "cli/shared.h"
 #include "daemon/status.h"
 
 #include <errno.h>
@@ -137,11 +138,27 @@ static int read_files(const struct invocation *invocation, const char *name, jso
     return 0;
 }
 
+static bool has_shared_job(const json_t *document) {
+    size_t i;
+    const json_t *job;
+    json_array_foreach(json_object_get(document, "jobs"), i, job)
+        if (json_get_text(job, "scope"))
+            return true;
+    return false;
+}
+
 int survey(const struct invocation *invocation, const char *name, json_t **ret) {
     *ret = json_pack("{sns[]}", "daemon", "jobs");
     int fd = remote_connect(invocation, true);
-    if (fd < 0)
-        return fd == -ECONNREFUSED ? read_files(invocation, name, *ret) : EXIT_FAILURE;
-    return remote_ask(fd, json_pack("{ssso}", "command", "status", "job", json_text(name)), false,
-                      on_reply, *ret);
+    if (fd < 0 && fd != -ECONNREFUSED)
+        return EXIT_FAILURE;
+    int status =
+        fd < 0 ? read_files(invocation, name, *ret)
+               : remote_ask(fd, json_pack("{ssso}", "command", "status", "job", json_text(name)),
+                            PATIENCE_SHORT, on_reply, *ret);
+    CLEANUP(freep)
+    char *url = status == 0 && has_shared_job(*ret) ? shared_find(invocation, NULL) : NULL;
+    if (url)
+        shared_merge_status(url, name, *ret);
+    return status;
 }

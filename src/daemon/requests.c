@@ -119,6 +119,14 @@ static void serve_upgrade(struct daemon *daemon, UNUSED struct client *client) {
     upgrade_begin(daemon);
 }
 
+/* Only those who could read it from our files or environment get this far. */
+static void serve_cluster(struct daemon *daemon, struct client *client) {
+    const char *url =
+        status_cluster_of(engine_config(daemon->engine), engine_cluster_url(daemon->engine),
+                          json_get_text(client->request, "of"));
+    client_finish(client, json_pack("{so}", "url", json_text(url)));
+}
+
 static const struct handler {
     const char *command;
     void (*serve)(struct daemon *daemon, struct client *client);
@@ -126,6 +134,7 @@ static const struct handler {
 } handlers[] = {
     { "status", serve_status, .works_while_stopping = true },
     { "logs", serve_logs, .works_while_stopping = true },
+    { "cluster", serve_cluster, .works_while_stopping = true },
     { "run", serve_run, .needs_job = true },
     { "pause", serve_pause, .needs_job = true, .works_while_stopping = true },
     { "kill", serve_kill, .needs_job = true, .works_while_stopping = true },

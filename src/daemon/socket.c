@@ -94,12 +94,10 @@ static bool wait_a_moment(void) {
 
 int socket_connect_or_lock(const char *state_dir, bool *ret_is_daemon, struct cause *cause) {
     for (unsigned polls = 0;; polls++) {
-        int fd = socket_connect(state_dir, cause);
-        *ret_is_daemon = fd >= 0;
-        if (fd >= 0 || fd == -EACCES)
-            return fd;
-        fd = store_lock(state_dir, false, cause);
-        if (fd != -EBUSY)
+        /* The lock first: a dead daemon's socket lives on for a moment in a child that it made. */
+        int fd = store_lock(state_dir, false, cause);
+        *ret_is_daemon = fd == -EBUSY;
+        if (fd != -EBUSY || (fd = socket_connect(state_dir, cause)) != -ECONNREFUSED)
             return fd;
         if (polls == QUIET_POLLS)
             log_say(LEVEL_WARNING, "state.busy", NULL,

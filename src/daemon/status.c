@@ -11,14 +11,12 @@ static json_t *json_time(int64_t time_us) {
     return json_string_nocheck(time_format(time_us / SECOND_US, 0).text);
 }
 
-static const char *state_of(const struct job_view *view) {
-    if (!view->job)
-        return "faulty";
+static const char *state_of(const struct job_view *view, bool is_disabled) {
     if (view->running > 0)
         return "running";
     if (view->waiting > 0)
         return "waiting";
-    if (!view->job->options->enabled)
+    if (is_disabled)
         return "disabled";
     return view->paused_until_us > 0 ? "paused" : "idle";
 }
@@ -31,7 +29,7 @@ static json_t *describe_run(const struct run_record *run) {
     return object;
 }
 
-static void put_view(json_t *object, const struct job_view *view) {
+static void put_definition(json_t *object, const struct job_view *view) {
     const struct job *job = view->job;
     if (view->is_listed) {
         CLEANUP(freep) char *english = schedule_describe(job->schedule);
@@ -42,17 +40,10 @@ static void put_view(json_t *object, const struct job_view *view) {
         json_put(object, "removed", json_true());
     }
     json_put_text(object, "description", job->options->description);
-    if (view->paused_until_us > 0) {
-        json_put(object, "paused", json_true());
-        json_put(object, "paused_until", json_time(view->paused_until_us));
-    }
-    if (view->running + view->waiting > 0) {
-        json_put_integer(object, "running", view->running);
-        json_put_integer(object, "waiting", view->waiting);
-        json_put_text(object, "lock", job->options->lock);
-    }
-    if (view->oldest_run)
-        json_put(object, "run", describe_run(view->oldest_run));
+    json_put_text(object, "lock", job->options->lock);
+    json_put_text(object, "scope", job_is_shared(job) ? "cluster" : NULL);
+    if (!job->options->enabled)
+        json_put(object, "disabled", json_true());
 }
 
 static void put_summary(json_t *object, const struct job_summary *summary) {
@@ -65,18 +56,38 @@ static void put_summary(json_t *object, const struct job_summary *summary) {
     json_put(object, "recent", recent);
 }
 
+void status_put_activity(json_t *object, const struct job_view *view,
+                         const struct job_summary *summary) {
+    static const char *const optional[] = { "paused", "paused_until", "running", "waiting", "run" };
+    for (size_t i = 0; json_object_get(object, "state") && i < COUNT_OF(optional); i++)
+        (void) json_object_del(object, optional[i]);
+    json_put_text(object, "state", state_of(view, json_get_boolean(object, "disabled")));
+    json_put(object, "last_result", json_text(result_names[summary->recent[0]]));
+    if (view->paused_until_us > 0) {
+        json_put(object, "paused", json_true());
+        json_put(object, "paused_until", json_time(view->paused_until_us));
+    }
+    if (view->running + view->waiting > 0) {
+        json_put_integer(object, "running", view->running);
+        json_put_integer(object, "waiting", view->waiting);
+    }
+    if (view->oldest_run)
+        json_put(object, "run", describe_run(view->oldest_run));
+    if (summary->recent[0] != RESULT_NONE)
+        put_summary(object, summary);
+}
+
 json_t *status_of_job(const struct job_facts *facts) {
     json_t *object = json_object();
     json_put_text(object, "name", facts->name);
-    json_put_text(object, "state", state_of(&facts->view));
+    if (facts->view.job)
+        put_definition(object, &facts->view);
     json_put(object, "next", json_time(facts->view.next_us));
-    json_put(object, "last_result", json_text(result_names[facts->summary.recent[0]]));
+    status_put_activity(object, &facts->view, &facts->summary);
     if (facts->is_faulty)
         json_put(object, "faulty", json_true());
-    if (facts->view.job)
-        put_view(object, &facts->view);
-    if (facts->summary.recent[0] != RESULT_NONE)
-        put_summary(object, &facts->summary);
+    if (!facts->view.job)
+        json_put_text(object, "state", "faulty");
     json_put_text(object, "error", facts->error.text);
     return object;
 }
@@ -169,6 +180,7 @@ json_t *status_of_daemon(const struct daemon *daemon) {
     json_put(object, "started", json_time(daemon->started_us));
     json_put(object, "stopping", json_boolean(daemon->is_stopping));
     json_put(object, "ledger_error", json_text(engine_ledger_error(daemon->engine)));
+    json_put_text(object, "cluster_error", engine_cluster_error(daemon->engine));
     json_put(object, "stuck", json_boolean(engine_is_stuck(daemon->engine)));
     json_put(object, "clock_is_wrong",
              json_boolean(scheduler_clock_is_wrong(engine_scheduler(daemon->engine))));
@@ -186,6 +198,8 @@ json_t *status_of_event(const struct event *event) {
 char *status_why_waiting(const struct engine *engine, const char *name) {
     struct job_view view = { 0 };
     scheduler_each_job(engine_scheduler(engine), name, copy_view, &view);
+    if (view.job && job_is_shared(view.job))
+        return xstrdup("waiting for its turn in the cluster");
     if (view.waiting == 0)
         return xstrdup("waiting for the ledger");
     if (view.running + view.waiting > 1 && view.job->options->overlap != OVERLAP_ALLOW)
@@ -205,4 +219,9 @@ char *status_why_no_job(const struct config *config, const char *name) {
         return xasprintf("there is no job '%s'; did you mean '%s'?", name, suggestion.best);
     return xasprintf("there is no job '%s'; 'hbcron check' lists the jobs%s", name,
                      config->error_count > 0 ? " and the errors in their files" : "");
+}
+
+const char *status_cluster_of(const struct config *config, const char *url, const char *name) {
+    const struct job *job = name ? config_find_job(config, name) : NULL;
+    return name && !(job && job_is_shared(job)) ? NULL : url;
 }

@@ -12,6 +12,9 @@ struct job_facts {
     struct cause error; /* why the summary could not be read */
 };
 json_t *status_of_job(const struct job_facts *facts);
+/* Sets the part of that which is not its definition, and so does not look at view->job. */
+void status_put_activity(json_t *object, const struct job_view *view,
+                         const struct job_summary *summary);
 
 /* The names of all jobs, faulty ones included, sorted. */
 struct strings status_live_names(const struct engine *engine);
@@ -31,3 +34,5 @@ json_t *status_of_event(const struct event *event);
 char *status_why_waiting(const struct engine *engine, const char *name);
 /* That the job is faulty, or that there is none such and which was probably meant. */
 char *status_why_no_job(const struct config *config, const char *name);
+/* `url`, unless `name` is given and is no job that hosts share. */
+const char *status_cluster_of(const struct config *config, const char *url, const char *name);

@@ -18,6 +18,10 @@ int engine_run(struct engine *engine, const struct run_request *request, sd_id12
 }
 
 int engine_pause(struct engine *engine, const char *name, int64_t until_us, struct cause *cause) {
+    const struct job *job = config_find_job(engine->config, name);
+    if (job && job_is_shared(job))
+        return cause_set(cause, -EINVAL, "%s is a cluster job, and only the cluster can pause it",
+                         name);
     engine_notice_exits(engine);
     int r = scheduler_pause(engine->scheduler, name, until_us, engine_now());
     if (r < 0)
