@@ -3,7 +3,6 @@
 #include "cli/table.h"
 #include "config/inspect.h"
 #include "daemon/status.h"
-#include "heartbeat/heartbeat.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,14 +13,6 @@ enum {
     COLUMNS = 80,
     INDENT = 4,
 };
-
-static void check_monitors(struct config *config) {
-    for (size_t i = 0; i < config->job_count; i++) {
-        struct cause cause;
-        if (heartbeat_check_job(config->jobs[i], &config->settings, &cause) < 0)
-            config_add_problem(config, i, true, "%s", cause.text);
-    }
-}
 
 static bool find_next(const struct job *job, int64_t now, int64_t *ret) {
     return job->options->enabled && schedule_next(job->schedule, job->options->zone, now, ret) == 0;
@@ -114,8 +105,7 @@ static void print_report(const struct config *config, int64_t now) {
 }
 
 static int run_check(const struct invocation *invocation) {
-    CLEANUP(config_freep) struct config *config = config_load(&invocation->sources, NULL);
-    check_monitors(config);
+    CLEANUP(config_freep) struct config *config = engine_load_config(&invocation->sources, NULL);
     config_find_slips(config);
     (invocation->json ? print_json : print_report)(config, clock_wall_us() / SECOND_US);
     return config->error_count > 0 ? EXIT_FAILURE : EXIT_SUCCESS;

@@ -87,7 +87,7 @@ static int take_state(struct daemon *daemon, const json_t *handed, struct cause 
 
 static int open_parts(struct daemon *daemon, const json_t *handed, struct cause *cause) {
     struct timespec read_at = watcher_now();
-    CLEANUP(config_freep) struct config *config = config_load(daemon->setup.sources, NULL);
+    CLEANUP(config_freep) struct config *config = engine_load_config(daemon->setup.sources, NULL);
     log_configure(config->settings.log_format, config->settings.log_level);
     log_problems(config);
     if (config->settings_are_faulty)

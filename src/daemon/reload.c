@@ -47,7 +47,8 @@ void daemon_reload(struct daemon *daemon) {
         return;
     (void) sd_notifyf(0, "RELOADING=1\nMONOTONIC_USEC=%" PRId64, clock_steady_us());
     watcher_forget(daemon->watcher);
-    struct config *config = config_load(daemon->setup.sources, engine_config(daemon->engine));
+    struct config *config =
+        engine_load_config(daemon->setup.sources, engine_config(daemon->engine));
     log_problems(config);
     engine_reconfigure(daemon->engine, config);
     daemon_apply_config(daemon);

@@ -147,6 +147,7 @@ static int execute(struct daemon *daemon, struct cause *cause) {
     if (!is_file_checked(&daemon->upgrade->checked))
         return cause_set(cause, -ESTALE, "%s changed after its check", program_path());
     int lock_fd = daemon->retaken_lock_fd >= 0 ? daemon->retaken_lock_fd : daemon->lock_fd;
+    (void) close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC); /* libcurl's are not */
     json_t *engine;
     int r = engine_hand_over(daemon->engine, &engine, cause);
     if (r < 0)

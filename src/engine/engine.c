@@ -1,6 +1,8 @@
 /* The engine's life: start and recovery, new configuration, hand-over and end. */
 #include "engine/internal.h"
 
+#include "config/inspect.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -79,6 +81,17 @@ static void configure_helpers(struct engine *engine) {
     heartbeat_configure(engine->heartbeat, &config->settings, config->jobs, config->job_count,
                         config->error_count == 0, engine->setup.only_job);
     engine_tell_trouble(engine);
+}
+
+struct config *engine_load_config(const struct config_sources *sources,
+                                  const struct config *previous) {
+    struct config *config = config_load(sources, previous);
+    for (size_t i = 0; i < config->job_count; i++) {
+        struct cause cause;
+        if (heartbeat_check_job(config->jobs[i], &config->settings, &cause) < 0)
+            config_add_problem(config, i, true, "%s", cause.text);
+    }
+    return config;
 }
 
 void engine_reconfigure(struct engine *engine, struct config *config) {

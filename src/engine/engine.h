@@ -20,6 +20,10 @@ struct engine_listener {
     void *context;
 };
 
+/* config_load, and what only the monitors' code can find wrong. Such a job still runs. */
+struct config *engine_load_config(const struct config_sources *sources,
+                                  const struct config *previous);
+
 struct engine_setup {
     sd_event *loop;
     const char *state_dir; /* the caller holds its lock */

@@ -1,4 +1,5 @@
 #include "daemon/peer.h"
+#include "support/receiver.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -66,6 +67,21 @@ START_TEST(a_failed_check_changes_nothing) {
 }
 END_TEST
 
+START_TEST(no_descriptor_is_left_behind) {
+    struct receiver *monitor = receiver_start();
+    write_job("a", "true", textf("heartbeat = %s/a", receiver_url(monitor)));
+    struct instance *daemon = start_copy();
+    for (size_t i = 1; i <= 3; i++) {
+        ASSERT_STATUS(hbcron("run a"), 0);
+        receiver_wait(monitor, 2 * i, "/a");
+        ASSERT_STATUS(hbcron("upgrade"), 0);
+    }
+    /* The control socket, and at most those of one libcurl that repeats a ping. */
+    WAIT_UNTIL(shell("test $(ls -l /proc/%d/fd | grep -c socket:) -le 4", daemon->pid).status == 0);
+    instance_stop(daemon);
+}
+END_TEST
+
 static int compare_times(const void *a, const void *b) {
     return (int) (*(const long *) a - *(const long *) b);
 }
@@ -130,6 +146,7 @@ Suite *test_suite(void) {
     Suite *suite = suite_create("upgrade");
     TCase *tests = tcase_create("upgrade");
     tcase_add_test(tests, runs_and_clients_go_on);
+    tcase_add_test(tests, no_descriptor_is_left_behind);
     ADD_TABLE_TEST(tests, a_failed_check_changes_nothing, refusals);
     tcase_add_test(tests, reloads_and_upgrades_lose_and_double_nothing);
     suite_add_tcase(suite, tests);

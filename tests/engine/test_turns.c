@@ -124,10 +124,14 @@ START_TEST(a_child_never_starts_before_its_instant) {
 END_TEST
 
 START_TEST(a_faulty_job_stops_no_other) {
-    scratch_write("jobs.d/a.ini", "[bad]\nschedule = @every 1s\ncomand = true\n"
-                                  "[good]\nschedule = @every 1s\ncommand = true\n");
+    scratch_write("jobs.d/a.ini",
+                  "[bad]\nschedule = @every 1s\ncomand = true\n"
+                  "[good]\nschedule = @every 1s\ncommand = true\n"
+                  "[mute]\nschedule = @manual\ncommand = true\nheartbeat_type = gatus\nheartbeat = "
+                  "http://127.0.0.1:1/api/v1/endpoints/a/external\n");
     struct instance *daemon = instance_start("daemon");
     instance_wait(daemon, 1, "event=config.error line=3 msg~a.ini:3 msg~command");
+    instance_wait(daemon, 1, "event=config.error msg~mute msg~heartbeat_token");
     instance_wait(daemon, 1, "event=run.finished job=good result=success");
     instance_stop(daemon);
     ck_assert_uint_eq(instance_count(daemon, "job=bad"), 0);
