@@ -15,6 +15,8 @@
 #define SHORT_LEASE "6s"
 /* A command that goes on until the test writes the file "go". */
 #define HOLD "until [ -e go ]; do sleep 0.1; done"
+/* Begins a command. The audit fails if another such command is still running. */
+#define ALONE "exec 9> alone.lock; flock -n 9 || touch overlaps; "
 
 struct host_setup {
     int port;                /* the database's own, unless given */

@@ -1,4 +1,4 @@
-/* Requests and replies that the network loses or holds back, and PgBouncer in between. */
+/* Requests and replies that the network loses or holds back. */
 #include "cluster/fleet.h"
 #include "cluster/relay.h"
 
@@ -46,23 +46,9 @@ START_TEST(a_write_counts_once_whatever_befalls_it) {
 }
 END_TEST
 
-START_TEST(it_works_through_pgbouncer_in_transaction_mode) {
-    SKIP_UNLESS_POSTGRES();
-    SKIP_UNLESS(pgbouncer_is_usable(), "PgBouncer");
-    scratch_write("jobs.d/work.ini", "[work]\nschedule = @manual\nlock = l\ncommand = echo hi\n");
-    fleet_prepare();
-    fleet_start((struct host_setup){ .port = pgbouncer_start() });
-    fleet_wait_ticks(3);
-    ck_assert_str_eq(host_ask('b', "run work").out, "hi\n");
-    ck_assert_uint_eq(fleet_count("event=cluster.failed"), 0);
-    fleet_audit();
-}
-END_TEST
-
 Suite *test_suite(void) {
     TCase *tests = tcase_create("replies");
     ADD_TABLE_TEST(tests, a_write_counts_once_whatever_befalls_it, mishaps);
-    tcase_add_test(tests, it_works_through_pgbouncer_in_transaction_mode);
     Suite *suite = suite_create("cluster: replies");
     suite_add_tcase(suite, tests);
     return suite;

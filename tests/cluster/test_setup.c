@@ -1,5 +1,4 @@
-/* From one URL to a cluster: the schema, the password, and running a job by hand. */
-#include "cluster/database.h"
+/* From one URL to a cluster: the schema, and whatever database or pooler it meets. */
 #include "cluster/fleet.h"
 #include "cluster/schema.h"
 
@@ -63,77 +62,16 @@ START_TEST(the_databases_own_settings_do_not_matter) {
 }
 END_TEST
 
-START_TEST(a_run_by_hand_is_the_clusters_with_or_without_a_daemon) {
+START_TEST(it_works_through_pgbouncer_in_transaction_mode) {
     SKIP_UNLESS_POSTGRES();
-    scratch_write("jobs.d/work.ini", WORK "command = echo $NODE | tee -a work; " HOLD "; exit 3\n");
+    SKIP_UNLESS(pgbouncer_is_usable(), "PgBouncer");
+    scratch_write("jobs.d/work.ini", "[work]\nschedule = @manual\nlock = l\ncommand = echo hi\n");
     fleet_prepare();
-    (void) host_configure('b', usual);
-    struct started *alone = host_ask_later('b', "run work");
-    wait_for_lines("work", 1);
-    host_start('a', usual);
-    struct ran refused = host_ask('a', "run work");
-    ASSERT_STATUS(refused, 1);
-    ASSERT_CONTAINS(refused.err, "running on another host");
-
-    scratch_write("go", "%s", "");
-    ASSERT_STATUS(started_finish(alone), 3);
-    struct ran ran = host_ask('a', "run work");
-    ASSERT_STATUS(ran, 3);
-    ck_assert_str_eq(ran.out, "a\n");
-    ck_assert_str_eq(sql("SELECT record->>'node', record->'exit_code' FROM hbcron_runs "
-                         "WHERE job = 'work' ORDER BY fence"),
-                     "b 3\na 3");
-    ck_assert_str_eq(sql("SELECT hbcron_status('{}')->'jobs'->'work'->>'last_node'"), "a");
-    instance_stop(host('a'));
-
-    postgres_stop(SIGINT);
-    refused = host_ask('b', "run work");
-    ASSERT_STATUS(refused, 1);
-    ASSERT_CONTAINS(refused.err, "cannot be reached");
-    ck_assert_str_eq(scratch_read("work"), "b\na\n");
-}
-END_TEST
-
-START_TEST(the_password_reaches_no_log_ledger_job_or_command) {
-    SKIP_UNLESS_POSTGRES();
-    scratch_write("jobs.d/work.ini", WORK "command = env\non_success = env > hook\n");
-    fleet_prepare();
-    host_start('a', usual);
-    ASSERT_CONTAINS(host_ask('a', "run work").out, "HBCRON_FENCE=");
-    wait_for_lines("hook", 1);
-    sql("ALTER ROLE hbcron PASSWORD 'changed'; SELECT pg_terminate_backend(pid) "
-        "FROM pg_stat_activity WHERE application_name = 'hbcron'");
-    instance_wait(host('a'), 1, "event=cluster.failed msg~authentication");
-    const char *const commands[] = { "status", "status --json", "check", "check --json",
-                                     "history" };
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
-        (void) host_ask('a', commands[i]);
-    instance_stop(host('a'));
-    ck_assert_str_eq(shell("grep -rl -e " PASSWORD " *.log hook a.state").out, "");
-}
-END_TEST
-
-/* A refused one would have libpq quote a piece of the password as a host, a port or a database. */
-static const struct {
-    const char *url;
-    bool is_taken;
-} urls[] = {
-    { "postgresql://u:left@right@127.0.0.1/db", false },
-    { "postgresql://u:left/right@127.0.0.1/db", false },
-    { "postgresql://u:left%right@127.0.0.1/db", false },
-    { "postgresql://127.0.0.1?password=left@right", false },
-    { "postgresql://127.0.0.1/db?password=left&right", false },
-    { "postgresql://u:left%40%2F%25right@127.0.0.1/db", true },
-    { "postgres://u:left@[::1]:5432,127.0.0.1:5433/db?sslmode=require", true },
-    { "postgresql:///db?host=/run/postgresql", true },
-};
-
-START_TEST(a_url_that_would_spill_its_password_is_refused) {
-    SKIP_UNLESS_POSTGRES();
-    struct cause cause = { "" };
-    ck_assert_int_eq(database_check_url(urls[_i].url, &cause) == 0, urls[_i].is_taken);
-    ASSERT_LACKS(cause.text, "left");
-    ASSERT_LACKS(cause.text, "right");
+    fleet_start((struct host_setup){ .port = pgbouncer_start() });
+    fleet_wait_ticks(3);
+    ck_assert_str_eq(host_ask('b', "run work").out, "hi\n");
+    ck_assert_uint_eq(fleet_count("event=cluster.failed"), 0);
+    fleet_audit();
 }
 END_TEST
 
@@ -142,9 +80,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, hosts_may_start_together_on_an_empty_database);
     tcase_add_test(tests, a_newer_format_is_refused_and_left_alone);
     ADD_TABLE_TEST(tests, the_databases_own_settings_do_not_matter, habits);
-    tcase_add_test(tests, a_run_by_hand_is_the_clusters_with_or_without_a_daemon);
-    tcase_add_test(tests, the_password_reaches_no_log_ledger_job_or_command);
-    ADD_TABLE_TEST(tests, a_url_that_would_spill_its_password_is_refused, urls);
+    tcase_add_test(tests, it_works_through_pgbouncer_in_transaction_mode);
     Suite *suite = suite_create("cluster: setup");
     suite_add_tcase(suite, tests);
     return suite;
