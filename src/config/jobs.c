@@ -265,6 +265,8 @@ struct job *jobs_build(struct load *load, const struct section *section) {
 }
 
 bool jobs_define(struct load *load, const struct section *section) {
+    if (load->sources->on_progress)
+        load->sources->on_progress(load->sources->context);
     if (is_misplaced_settings(section)) {
         load_error(load, section->line, "[%s] belongs in hbcron.conf", section->name);
         return false;

@@ -47,8 +47,10 @@ void daemon_reload(struct daemon *daemon) {
         return;
     (void) sd_notifyf(0, "RELOADING=1\nMONOTONIC_USEC=%" PRId64, clock_steady_us());
     watcher_forget(daemon->watcher);
-    struct config *config =
-        engine_load_config(daemon->setup.sources, engine_config(daemon->engine));
+    struct config_sources sources = *daemon->setup.sources;
+    sources.on_progress = engine_keep_time;
+    sources.context = daemon->engine;
+    struct config *config = engine_load_config(&sources, engine_config(daemon->engine));
     log_problems(config);
     engine_reconfigure(daemon->engine, config);
     daemon_apply_config(daemon);

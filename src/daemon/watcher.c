@@ -145,8 +145,10 @@ void watcher_follow(struct watcher *watcher, const struct config *config) {
     if (!watcher->source)
         return;
     struct watches fresh = watches_begin(&watcher->watches, watcher->read_at);
-    for (size_t i = 0; i < config->watched_paths.count; i++)
+    for (size_t i = 0; i < config->watched_paths.count; i++) {
+        engine_keep_time(watcher->daemon->engine);
         watches_add(&fresh, config->watched_paths.items[i]);
+    }
     add_zones(&fresh, config);
     /* What happened during the load is for the old watches to judge. */
     if (read_events(watcher) || fresh.is_stale)

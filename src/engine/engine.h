@@ -46,6 +46,9 @@ void engine_reconfigure(struct engine *engine, struct config *config);
 /* Waits for one event of the loop, or until the steady time `until_us`, and does what follows. */
 void engine_step(struct engine *engine, int64_t until_us);
 
+/* Starts what is due, from within work that keeps the loop waiting. `context` is the engine. */
+void engine_keep_time(void *context);
+
 /* Requests. What they cause happens in the step at hand, or the next. */
 int engine_run(struct engine *engine, const struct run_request *request, sd_id128_t *ret,
                struct cause *cause);

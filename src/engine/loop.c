@@ -92,6 +92,26 @@ void engine_notice_exits(struct engine *engine) {
         processes_reap(engine->processes);
 }
 
+static void do_what_is_due(struct engine *engine, bool loop_is_idle) {
+    engine_notice_exits(engine);
+    if (engine->cluster)
+        cluster_check_lease(engine->cluster);
+    struct moment now = engine_now();
+    scheduler_tick(engine->scheduler, now);
+    if (commit_time(engine, loop_is_idle, start_is_near(engine, now)) <= now.steady_us)
+        commit_now(engine);
+    release_pings(engine, now);
+    processes_set_lag(engine->processes, log_lag());
+    if (scheduler_clock_is_wrong(engine->scheduler) != engine->clock_was_wrong)
+        engine_tell_trouble(engine);
+}
+
+void engine_keep_time(void *context) {
+    struct engine *engine = context;
+    if (scheduler_next_tick(engine->scheduler) <= clock_wall_us())
+        do_what_is_due(engine, false);
+}
+
 void engine_step(struct engine *engine, int64_t until_us) {
     int64_t cluster_us = engine->cluster ? cluster_advance(engine->cluster) : NEVER;
     int64_t wait_us = patience_us(engine, MIN(until_us, cluster_us));
@@ -102,16 +122,5 @@ void engine_step(struct engine *engine, int64_t until_us) {
         log_drain(false);
         abort();
     }
-    engine_notice_exits(engine);
-    if (engine->cluster)
-        cluster_check_lease(engine->cluster);
-
-    struct moment now = engine_now();
-    scheduler_tick(engine->scheduler, now);
-    if (commit_time(engine, r == 0, start_is_near(engine, now)) <= now.steady_us)
-        commit_now(engine);
-    release_pings(engine, now);
-    processes_set_lag(engine->processes, log_lag());
-    if (scheduler_clock_is_wrong(engine->scheduler) != engine->clock_was_wrong)
-        engine_tell_trouble(engine);
+    do_what_is_due(engine, r == 0);
 }
