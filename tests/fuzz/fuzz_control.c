@@ -2,8 +2,9 @@
 #include "fuzz/fuzz.h"
 
 #include "daemon/control.h"
-#include "daemon/signals.h"
+#include "daemon/endpoints.h"
 #include "daemon/socket.h"
+#include "daemon/watcher.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -27,6 +28,8 @@ void fuzz_setup(void) {
     subject.lock_fd = socket_connect_or_lock("state", &is_daemon, &cause);
     REQUIRE(subject.lock_fd >= 0 && !is_daemon && sd_event_new(&subject.loop) >= 0);
     REQUIRE(control_new(&subject, NULL, &subject.control, &cause) == 0);
+    subject.watcher = watcher_new(&subject, watcher_now());
+    subject.endpoints = endpoints_new(&subject, NULL);
     struct engine_setup setup = { .loop = subject.loop,
                                   .state_dir = "state",
                                   .listener = request_listener(&subject) };
