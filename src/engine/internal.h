@@ -49,7 +49,7 @@ struct engine {
     sd_event_source *timer_source, *relief_source;
 
     struct pending pending;
-    int64_t pings_released_us;
+    int64_t pings_released_us, rested_us;
     bool clock_was_wrong;
     bool ledger_is_failing, mark_is_failing;
     struct cause ledger_error;

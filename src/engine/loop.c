@@ -13,6 +13,7 @@
 /* So near a start, nothing that can wait is begun. */
 #define NEAR_US (25 * MILLISECOND_US)
 #define PING_DELAY_US SECOND_US
+#define HASTE_US (500 * MILLISECOND_US)
 
 struct moment engine_now(void) {
     return (struct moment){ .wall_us = clock_wall_us(), .steady_us = clock_steady_us() };
@@ -112,6 +113,21 @@ void engine_keep_time(void *context) {
         do_what_is_due(engine, false);
 }
 
+/* In a burst, seeing to the children that have ended would make the rest a third later. So for a
+ * while only starts are made; then the loop has its share again. */
+static void hasten_starts(struct engine *engine) {
+    int64_t began_us = clock_steady_us(), now_us = began_us;
+    if (began_us < engine->rested_us)
+        return;
+    for (;
+         now_us < began_us + HASTE_US && scheduler_next_start(engine->scheduler) <= clock_wall_us();
+         now_us = clock_steady_us()) {
+        processes_note_exits(engine->processes);
+        do_what_is_due(engine, false);
+    }
+    engine->rested_us = now_us + (now_us - began_us) / 4;
+}
+
 void engine_step(struct engine *engine, int64_t until_us) {
     int64_t cluster_us = engine->cluster ? cluster_advance(engine->cluster) : NEVER;
     int64_t wait_us = patience_us(engine, MIN(until_us, cluster_us));
@@ -123,4 +139,5 @@ void engine_step(struct engine *engine, int64_t until_us) {
         abort();
     }
     do_what_is_due(engine, r == 0);
+    hasten_starts(engine);
 }

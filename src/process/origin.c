@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -65,6 +66,8 @@ int origin_note(struct origin *origin) {
     if (r < 0)
         return r;
     grow_descriptor_table(origin);
+    /* A forked child would merge the fast bins, and so copy every page that they are on. */
+    (void) mallopt(M_MXFAST, 0);
     origin->environment = environment_inherit();
     origin->changed_signals = find_changed_signals();
     origin->has_close_range = close_range(~0U, ~0U, 0) == 0; /* Linux 5.9, and seccomp willing */

@@ -83,6 +83,8 @@ void processes_stop_survivors(struct processes *processes, const struct child_ta
 /* Does now what the loop would do soon, for a caller that must not take a child that has exited for
  * a running one. Alone among these calls it calls back, so no callback may call it. */
 void processes_reap(struct processes *processes);
+/* Only notes which children have exited, and when, for a caller that keeps the loop waiting. */
+void processes_note_exits(struct processes *processes);
 
 /* For an upgrade: describes every child and pipe, and lets their descriptors outlive exec. */
 json_t *processes_hand_over(struct processes *processes);

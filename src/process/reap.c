@@ -43,6 +43,7 @@ static void note_exit(struct processes *processes, struct child *child, int stat
         stops_look_soon(processes);
     } else {
         exit->timed_out = false;
+        exit->duration_us = clock_steady_us() - child->started_us;
         child->state = CHILD_ENDED;
     }
 }
@@ -64,8 +65,12 @@ static bool reap(struct processes *processes) {
     return true;
 }
 
+void processes_note_exits(struct processes *processes) {
+    (void) reap(processes); /* SIGCHLD stays pending, and brings the rest */
+}
+
 static void conclude(struct processes *processes, struct child *child) {
-    if (!child->is_survivor) /* nobody knows how long that one ran */
+    if (child->exit.duration_us == 0 && !child->is_survivor) /* nobody knows how long that ran */
         child->exit.duration_us = clock_steady_us() - child->started_us;
     for (size_t i = 0; i < COUNT_OF(child->outputs); i++)
         outputs_detach(&processes->outputs, &child->outputs[i]);
