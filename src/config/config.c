@@ -7,6 +7,7 @@
 #include "config/ini.h"
 #include "config/jobs.h"
 #include "config/merge.h"
+#include "config/places.h"
 #include "config/settings.h"
 
 #include <stdlib.h>
@@ -75,7 +76,7 @@ struct config *config_load(const struct config_sources *sources, const struct co
     /* A secret does not stop being one when its line is edited away. */
     for (size_t i = 0; previous && i < previous->secret_variables.count; i++)
         note_secret_variable(&load, previous->secret_variables.items[i]);
-    CLEANUP(freep) char *default_folder = files_default_folder();
+    CLEANUP(freep) char *default_folder = places_config_folder();
     settings_load(&load, default_folder);
     read_jobs(&load, default_folder);
     merge_definitions(&load);

@@ -251,9 +251,9 @@ void crontab_read(struct load *load, char *text, const struct crontab_options *o
         .load = load,
         .options = options,
         .file_name = xstrdup(strcmp(path, "-") == 0 ? "crontab" : basename(path)),
+        .owner = options->owner ? xstrdup(options->owner)
+                                : crontab_owner(path, options->has_user_column),
     };
-    if (!options->has_user_column && !crontab_is_system(path))
-        reader.owner = options->owner ? xstrdup(options->owner) : crontab_owner(path);
 
     struct lines lines = lines_of(text);
     for (char *line; (line = lines_next(&lines));) {

@@ -36,14 +36,20 @@ const char *crontab_why_skipped(const char *folder, const char *name) {
     return "cron too reads only files named with letters, digits, '_' and '-' here";
 }
 
-char *crontab_owner(const char *path) {
+static char *spool_owner(const char *path) {
     static const char *const spools[] = { "/spool/cron", "/spool/cron/crontabs", "/cron/tabs",
                                           "/etc/crontabs", NULL };
     if (lies_in(path, spools))
         return xstrdup(basename(path));
     CLEANUP(freep) char *resolved = strcmp(path, "-") != 0 ? realpath(path, NULL) : NULL;
-    if (resolved && lies_in(resolved, spools))
-        return xstrdup(basename(resolved));
+    return resolved && lies_in(resolved, spools) ? xstrdup(basename(resolved)) : NULL;
+}
+
+/* Users write their own files in the spool, so a user column there would let them name root. */
+char *crontab_owner(const char *path, bool is_said_to_be_system) {
+    char *owner = spool_owner(path);
+    if (owner || is_said_to_be_system || crontab_is_system(path))
+        return owner;
     const struct passwd *caller = getpwuid(geteuid());
     return caller ? xstrdup(caller->pw_name) : xasprintf("%u", geteuid());
 }

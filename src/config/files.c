@@ -4,63 +4,19 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <grp.h>
-#include <libgen.h>
 #include <linux/magic.h>
-#include <pwd.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <sys/vfs.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 /* Without O_NONBLOCK, opening a FIFO would wait for a writer. */
 #define OPEN_FLAGS (O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
 
 DEFINE_CLEANUP(DIR *, closedir)
-
-/* Many systems give each user a group of their own, and a umask that lets it write. */
-static bool is_own_group(gid_t gid, const char *path) {
-    const struct passwd *user = geteuid() != 0 ? getpwuid(geteuid()) : NULL;
-    const struct group *group = user && user->pw_gid == gid ? getgrgid(gid) : NULL;
-    if (!group || strcmp(group->gr_name, user->pw_name) != 0)
-        return false;
-    for (char **member = group->gr_mem; *member; member++)
-        if (strcmp(*member, user->pw_name) != 0)
-            return false;
-    return getxattr(path, "system.posix_acl_access", NULL, 0) < 0;
-}
-
-/* Who can write it and should not, or NULL. */
-static const char *unsafe_writer(const char *path, const struct stat *status, enum trust trust) {
-    const char *who = NULL;
-    if (trust != TRUST_ANY && (status->st_mode & S_IWOTH))
-        who = "anyone can write it (chmod o-w)";
-    else if (trust != TRUST_DEFAULT_PLACE)
-        return NULL;
-    else if (status->st_uid != 0 && status->st_uid != geteuid())
-        who = "it belongs to another user, who can write it (chown)";
-    else if ((status->st_mode & S_IWGRP) && !is_own_group(status->st_gid, path))
-        who = "its group can write it (chmod g-w)";
-    struct statvfs mount;
-    return who && statvfs(path, &mount) == 0 && (mount.f_flag & ST_RDONLY) ? NULL : who;
-}
-
-static bool folder_is_safe(struct load *load, const char *path) {
-    CLEANUP(freep) char *copy = xstrdup(path);
-    const char *folder = dirname(copy);
-    struct stat status;
-    const char *who = stat(folder, &status) < 0
-                          ? strerror(errno)
-                          : unsafe_writer(folder, &status, TRUST_DEFAULT_PLACE);
-    if (who)
-        load_error(load, 0, "refused for its folder %s: %s", folder, who);
-    return !who;
-}
 
 static void watch(struct load *load, const char *path) {
     strings_add(&load->config->watched_paths, xstrdup(path));
@@ -76,8 +32,7 @@ struct place {
 static int follow_link(struct load *load, const struct place *place) {
     if (place->folder != AT_FDCWD)
         watch(load, place->path);
-    CLEANUP(freep) char *target = realpath(place->path, NULL);
-    if (target && place->trust == TRUST_DEFAULT_PLACE && !folder_is_safe(load, target))
+    if (place->trust == TRUST_DEFAULT_PLACE && !trust_link(load, place->path))
         return -1;
     int fd = openat(place->folder, place->name, OPEN_FLAGS);
     if (fd < 0 && errno == ENOENT)
@@ -122,7 +77,7 @@ static int open_place(struct load *load, const struct place *place, struct stat 
              has_writer(fd))
         why = "it is still being written; it is read once it is closed";
     else
-        why = unsafe_writer(place->path, status, place->trust);
+        why = trust_unsafe_writer(place->path, status, place->trust);
     if (!why)
         return fd;
     load_error(load, 0, "refused: %s", why);
@@ -242,7 +197,7 @@ char *files_read_text(struct load *load, const char *path, enum trust trust) {
     struct stat status;
     CLEANUP(closep)
     int fd = open_place(load, &(struct place){ AT_FDCWD, path, path, trust }, &status);
-    if (fd < 0 || (trust == TRUST_DEFAULT_PLACE && !folder_is_safe(load, path)))
+    if (fd < 0 || (trust == TRUST_DEFAULT_PLACE && !trust_folder_of(load, path)))
         return NULL;
     CLEANUP(buffer_free) struct buffer text = { 0 };
     return read_text(load, fd, &text) ? buffer_take(&text) : NULL;
@@ -268,31 +223,4 @@ char *files_read_input(struct load *load) {
     if (r < 0)
         load_error(load, 0, "cannot keep standard input for reloads: %s", strerror(-r));
     return is_good ? buffer_take(&text) : NULL;
-}
-
-/* For root, `system_folder`; else ours within an XDG base folder. */
-static char *default_folder(const char *system_folder, const char *variable, const char *in_home) {
-    if (geteuid() == 0)
-        return xstrdup(system_folder);
-    const char *base = getenv(variable), *home = getenv("HOME");
-    if (base && *base == '/')
-        return xasprintf("%s/hbcron", base);
-    if (!home || *home != '/') {
-        const struct passwd *user = getpwuid(geteuid());
-        home = user ? user->pw_dir : NULL;
-    }
-    return home ? xasprintf("%s/%s/hbcron", home, in_home) : NULL;
-}
-
-char *files_default_folder(void) {
-    return default_folder("/etc/hbcron", "XDG_CONFIG_HOME", ".config");
-}
-
-int config_default_state_dir(char **ret, struct cause *cause) {
-    char *folder = default_folder("/var/lib/hbcron", "XDG_STATE_HOME", ".local/state");
-    if (!folder)
-        return cause_set(cause, -ENOENT,
-                         "this user has no home to keep state in; name a folder with --state-dir");
-    *ret = folder;
-    return 0;
 }

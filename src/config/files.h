@@ -1,13 +1,7 @@
-/* Finding and reading files, and whether to trust them. Faults are reported. */
+/* Reading files and folders. Faults are reported. */
 #pragma once
 
-#include "config/load.h"
-
-enum trust {
-    TRUST_DEFAULT_PLACE, /* may be absent; only root and we may be able to write it */
-    TRUST_NAMED,         /* anything but writable by all */
-    TRUST_ANY,           /* nothing of it will run */
-};
+#include "config/trust.h"
 
 struct file_kind {
     /* Why a folder's file is left unread, or NULL. */
@@ -23,6 +17,3 @@ void files_read(struct load *load, const char *path, enum trust trust,
 char *files_read_text(struct load *load, const char *path, enum trust trust);
 /* Likewise for standard input, which can then be read again. */
 char *files_read_input(struct load *load);
-
-/* The folder of hbcron.conf and jobs.d, for the caller to free; NULL for a user with no home. */
-char *files_default_folder(void);
