@@ -153,7 +153,7 @@ static void list_plan(const struct invocation *invocation, const struct plan *pl
             print_line(COLOUR_NONE, "%s", local_time(plan, i).text);
     if (!invocation->json)
         print_line(COLOUR_NONE, "%zu occurrence%s of %s would run.", plan->count,
-                   plan->count == 1 ? "" : "s", plan->job);
+                   plural(plan->count), plan->job);
 }
 
 static int run_plan(const struct invocation *invocation, const struct plan *plan, json_t *runs) {

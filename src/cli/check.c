@@ -82,10 +82,6 @@ static void print_problem(const struct problem *problem) {
         print_line(colour, "%s", text);
 }
 
-static const char *plural(size_t count) {
-    return count == 1 ? "" : "s";
-}
-
 /* Problems come last, where the eye is. */
 static void print_report(const struct config *config, int64_t now) {
     for (size_t i = 0; i < config->job_count; i++)

@@ -1,5 +1,6 @@
 #include "cli/cli.h"
 
+#include "cli/output.h"
 #include "daemon/status.h"
 
 #include <stdio.h>
@@ -54,7 +55,7 @@ char *cli_state_dir(const struct invocation *invocation) {
 }
 
 void cli_print_json(json_t *document) {
-    (void) json_dumpf(document, stdout, JSON_INDENT(2));
+    output_json(document, JSON_INDENT(2));
     putchar('\n');
     json_decref(document);
 }

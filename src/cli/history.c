@@ -1,6 +1,7 @@
 #include "base/duration.h"
 #include "cli/commands.h"
-#include "cli/ledger.h"
+#include "cli/output.h"
+#include "cli/runs.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -44,7 +45,7 @@ static void print_json(const struct run_list *list) {
     for (size_t i = 0; i < list->count; i++) {
         json_t *object = run_to_json(&list->runs[i].record);
         printf("%s\n  ", i == 0 ? "[" : ",");
-        (void) json_dumpf(object, stdout, 0);
+        output_json(object, 0);
         json_decref(object);
     }
     puts(list->count == 0 ? "[]" : "\n]");

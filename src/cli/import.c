@@ -1,4 +1,6 @@
 #include "cli/commands.h"
+#include "cli/output.h"
+#include "daemon/internal.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,14 +10,15 @@ static int run_import(const struct invocation *invocation) {
     bool is_system = invocation->sources.system_crontabs;
     if (owner && is_system)
         return cli_misuse(invocation, "--user and --system exclude each other");
+    CLEANUP(freep) char *text = NULL;
+    size_t size;
+    FILE *out = must(open_memstream(&text, &size));
     CLEANUP(config_freep)
-    struct config *result = config_import(invocation->arguments[0], is_system, owner, stdout);
-    (void) fflush(stdout);
-    for (size_t i = 0; i < result->problem_count; i++) {
-        CLEANUP(freep) char *text = problem_format(&result->problems[i]);
-        log_say(result->problems[i].is_error ? LEVEL_ERROR : LEVEL_WARNING, "config.error", NULL,
-                "%s", text);
-    }
+    struct config *result = config_import(invocation->arguments[0], is_system, owner, out);
+    if (fclose(out) != 0)
+        abort(); /* out of memory */
+    output_print(stdout, text, size);
+    log_problems(result);
     if (result->error_count > 0)
         return cli_fail("the import is not complete");
     fputs("hbcron: cron still runs the original. Remove it there when you install these jobs,\n"

@@ -18,7 +18,8 @@ static int run(const struct invocation *invocation) {
     int64_t count = json_get_integer(reply, "count");
     if (count == 0)
         return cli_fail("%s has no run to kill", job);
-    print_line(COLOUR_NONE, "Stopping %" PRId64 " run%s of %s.", count, count == 1 ? "" : "s", job);
+    print_line(COLOUR_NONE, "Stopping %" PRId64 " run%s of %s.", count, plural((size_t) count),
+               job);
     return 0;
 }
 

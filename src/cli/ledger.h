@@ -1,4 +1,4 @@
-/* For commands that read the ledger: opening it, gathering runs and printing them. */
+/* For commands that read the ledger: opening it, and gathering runs. */
 #pragma once
 
 #include "cli/cli.h"
@@ -31,9 +31,3 @@ struct run_list {
 int run_list_read(struct run_list *list, struct past *past, const struct history_query *query);
 /* Also fit for CLEANUP. */
 void run_list_free(struct run_list *list);
-
-/* A table no wider than the terminal, or 80 columns, with times in `zone`. */
-void run_list_print(const struct run_list *list, const struct zone *zone, bool with_job);
-/* The log's fields, with `state`, `started` and `finished`. */
-json_t *run_to_json(const struct run_record *run);
-enum colour result_colour(enum result result);

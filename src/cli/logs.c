@@ -1,7 +1,8 @@
 /* The ledger has a finished run's output; only the daemon has that of one in progress. */
 #include "cli/commands.h"
-#include "cli/ledger.h"
+#include "cli/output.h"
 #include "cli/remote.h"
+#include "cli/runs.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -67,7 +68,7 @@ static int show_stored(struct subject *subject) {
     if (subject->invocation->json)
         buffer_add(&subject->output, runs.runs[0].output, runs.runs[0].output_size);
     else
-        show_output(STREAM_STDOUT, runs.runs[0].output, runs.runs[0].output_size);
+        output_print(stdout, runs.runs[0].output, runs.runs[0].output_size);
     return 0;
 }
 

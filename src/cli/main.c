@@ -20,8 +20,6 @@ static int print_help(void) {
         "Usage: hbcron COMMAND [FLAGS]\n\nThe cron daemon that never fails silently.\n\nCommands:");
     struct table table = { .column_count = 2 };
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        if (!commands[i])
-            continue;
         table_cell(&table, COLOUR_NONE, "  %s %s", commands[i]->name,
                    commands[i]->arguments ? commands[i]->arguments : "");
         table_cell(&table, COLOUR_NONE, "%s", commands[i]->summary);
@@ -46,8 +44,6 @@ static int print_command_help(const struct command *command) {
 static const struct command *find_command(const char *name) {
     struct suggestion suggestion = { .typed = name };
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        if (!commands[i])
-            continue;
         if (strcmp(commands[i]->name, name) == 0)
             return commands[i];
         suggestion_offer(&suggestion, commands[i]->name);

@@ -16,7 +16,7 @@ static int run(const struct invocation *invocation) {
         cli_print_json(json_incref(reply));
     } else {
         print_problems(json_object_get(reply, "problems"));
-        print_line(COLOUR_NONE, "Reloaded: %" PRId64 " job%s%s.", jobs, jobs == 1 ? "" : "s",
+        print_line(COLOUR_NONE, "Reloaded: %" PRId64 " job%s%s.", jobs, plural((size_t) jobs),
                    errors > 0 ? "; what is faulty keeps its last good definition, if it has one"
                               : "");
     }

@@ -1,5 +1,6 @@
 #include "cli/remote.h"
 
+#include "cli/output.h"
 #include "daemon/socket.h"
 
 #include <errno.h>
@@ -27,23 +28,6 @@ int remote_connect(const struct invocation *invocation, bool may_be_absent) {
     return fd;
 }
 
-void show_output(enum stream stream, const char *bytes, size_t size) {
-    int fd = stream == STREAM_STDOUT ? STDOUT_FILENO : STDERR_FILENO;
-    CLEANUP(buffer_free) struct buffer escaped = { 0 };
-    if (size > 0 && isatty(fd)) {
-        for (const char *end = bytes + size; bytes < end;) {
-            const char *newline = memchr(bytes, '\n', (size_t) (end - bytes));
-            text_add_escaped(&escaped, bytes, (size_t) ((newline ? newline : end) - bytes));
-            buffer_add_text(&escaped, newline ? "\n" : "");
-            bytes = newline ? newline + 1 : end;
-        }
-        bytes = escaped.data;
-        size = escaped.size;
-    }
-    log_write_raw(fd, bytes, size);
-    log_flush();
-}
-
 static bool relay_output(FILE *daemon, const json_t *reply) {
     int64_t size = json_get_integer(reply, "size"), skipped = json_get_integer(reply, "skipped");
     if (skipped > 0)
@@ -53,21 +37,19 @@ static bool relay_output(FILE *daemon, const json_t *reply) {
     CLEANUP(freep) char *bytes = xmalloc((size_t) size);
     if (fread(bytes, (size_t) size, 1, daemon) != 1)
         return false;
-    show_output(json_get_boolean(reply, "stderr") ? STREAM_STDERR : STREAM_STDOUT, bytes,
-                (size_t) size);
+    output_print(json_get_boolean(reply, "stderr") ? stderr : stdout, bytes, (size_t) size);
     return true;
 }
 
-int remote_ask(int fd, json_t *request, enum patience patience, reply_handler *handle,
-               void *context) {
-    CLEANUP(fclosep) FILE *daemon = must(fdopen(fd, "r"));
+static void send_request(int fd, const json_t *request, enum patience patience) {
     CLEANUP(buffer_free) struct buffer text = { 0 };
     json_add_line(&text, request);
-    json_decref(request);
     struct timeval timeout = { .tv_sec = patience };
     (void) setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
     (void) send(fd, text.data, text.size, MSG_NOSIGNAL); /* a refusal may be waiting already */
+}
 
+static int read_replies(FILE *daemon, reply_handler *handle, void *context) {
     CLEANUP(freep) char *line = NULL;
     size_t capacity = 0;
     for (ssize_t size; (size = getline(&line, &capacity, daemon)) > 0;) {
@@ -80,10 +62,31 @@ int remote_ask(int fd, json_t *request, enum patience patience, reply_handler *h
             return EXIT_SUCCESS;
     }
     if (ferror(daemon) && errno == EAGAIN)
-        return cli_fail(
-            "the daemon has not answered for %d seconds: is it stopped, or is its disk hung?",
-            (int) patience);
+        return -ETIMEDOUT;
     return cli_fail("the daemon went away before it had answered; 'hbcron status' says more");
+}
+
+int remote_try(int fd, json_t *request, enum patience patience, reply_handler *handle,
+               void *context) {
+    static bool is_silent; /* a command with several questions waits in vain only once */
+    CLEANUP(fclosep) FILE *daemon = must(fdopen(fd, "r"));
+    CLEANUP(json_decrefp) json_t *owned = request;
+    if (is_silent && patience == PATIENCE_SHORT)
+        return -ETIMEDOUT;
+    send_request(fd, owned, patience);
+    int status = read_replies(daemon, handle, context);
+    is_silent = status == -ETIMEDOUT;
+    return status;
+}
+
+int remote_ask(int fd, json_t *request, enum patience patience, reply_handler *handle,
+               void *context) {
+    int status = remote_try(fd, request, patience, handle, context);
+    if (status != -ETIMEDOUT)
+        return status;
+    return cli_fail(
+        "the daemon has not answered for %d seconds: is it stopped, or is its disk hung?%s",
+        (int) patience, patience == PATIENCE_LONG ? " It may yet do this when it wakes" : "");
 }
 
 static bool keep_last(void *last, json_t *reply) {

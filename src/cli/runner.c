@@ -1,5 +1,6 @@
 #include "cli/runner.h"
 
+#include "cli/output.h"
 #include "cli/remote.h"
 #include "daemon/socket.h"
 #include "daemon/solo.h"
@@ -30,11 +31,17 @@ static void on_event(void *runner, const struct event *event) {
     (void) on_reply(runner, reply);
 }
 
+/* Through the log's writer, since a slow reader must not hold up our engine. */
 static void on_output(void *context, UNUSED const struct child_tag *tag, enum stream stream,
                       const char *bytes, size_t size) {
     const struct runner *runner = context;
-    if (!runner->is_quiet)
-        show_output(stream, bytes, size);
+    if (runner->is_quiet || size == 0)
+        return;
+    int fd = stream == STREAM_STDOUT ? STDOUT_FILENO : STDERR_FILENO;
+    CLEANUP(buffer_free) struct buffer shown = { 0 };
+    output_add(&shown, fd, bytes, size);
+    log_write_raw(fd, shown.data, shown.size);
+    log_flush();
 }
 
 static int load_job(const struct runner *runner, struct config **ret) {

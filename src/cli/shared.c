@@ -21,7 +21,7 @@ char *shared_find(const struct invocation *invocation, const char *job) {
     char *url = NULL;
     CLEANUP(freep) char *state_dir = cli_state_dir(invocation);
     int fd = state_dir ? socket_connect(state_dir, &(struct cause){ "" }) : -ENOENT;
-    if (fd >= 0 && remote_ask(fd, json_pack("{ssso}", "command", "cluster", "of", json_text(job)),
+    if (fd >= 0 && remote_try(fd, json_pack("{ssso}", "command", "cluster", "of", json_text(job)),
                               PATIENCE_SHORT, keep_url, &url) == 0)
         return url;
     if (fd < 0 && fd != -ECONNREFUSED)

@@ -3,7 +3,7 @@
 
 #include "cli/ledger.h"
 
-/* The cluster's URL, for the caller to free: the running daemon's, or else that of the files. NULL
+/* The cluster's URL, for the caller to free: an answering daemon's, or else that of the files. NULL
  * if there is none, or if `job` is given and is not one that hosts share. */
 char *shared_find(const struct invocation *invocation, const char *job);
 

@@ -18,8 +18,9 @@ static char *explain_run(const json_t *job, const struct zone *zone) {
     const json_t *run = json_object_get(job, "run");
     int64_t started = field_time(run, "started", zone), due = field_time(run, "due", zone);
     if (field_is(job, "state", "unfinished"))
-        return xstrdup("unfinished: 'hbcron run' is at work on it, or the daemon died under it "
-                       "and will find it interrupted at its next start");
+        return xstrdup(
+            "unfinished: 'hbcron run' is at work on it, or the daemon hangs or has died; "
+            "its next start will find the run interrupted");
     if (field_is(job, "state", "running"))
         return started ? xasprintf("running for %s", time_since(started).text) : xstrdup("running");
     if (json_get_text(run, "result"))

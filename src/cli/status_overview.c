@@ -108,11 +108,11 @@ static char *explain_trouble(const json_t *job, struct past *past, const struct 
                            ? "its file has an error; the last good definition runs"
                            : "its file has an error, so it does not run");
     if (field_is(job, "state", "unfinished"))
-        return xstrdup("has a run with no result, and no daemon is running");
+        return xstrdup("has a run with no result, and no daemon answers for it");
     if (failed_attempt(job))
         return xasprintf("an attempt ended in %s; it will try again", failed_attempt(job));
     if (json_get_text(job, "overdue"))
-        return xasprintf("was due %s, but no daemon is running",
+        return xasprintf("was due %s, but no daemon has run it",
                          time_relative(field_time(job, "overdue", zone)).text);
     if (!ended_badly(job))
         return xasprintf("monitor: %s", complaint ? complaint : "pings do not arrive");

@@ -72,6 +72,12 @@ void print_daemon(const json_t *daemon, const struct zone *zone) {
         print_line(COLOUR_RED, "The daemon is not running: no job runs here until it is started.");
         if (geteuid() != 0)
             print_line(COLOUR_NONE, "These are your own jobs; for the system's, use sudo.");
+    } else if (json_get_boolean(daemon, "silent")) {
+        print_line(COLOUR_RED,
+                   "The daemon, pid %" PRId64
+                   ", does not answer: is it stopped, or is its disk hung?",
+                   json_get_integer(daemon, "pid"));
+        print_line(COLOUR_NONE, "What follows is from the files.");
     } else {
         print_line(COLOUR_NONE, "hbcron %s on %s, pid %" PRId64 ", up for %s",
                    json_get_text(daemon, "version"), json_get_text(daemon, "node"),
@@ -81,7 +87,7 @@ void print_daemon(const json_t *daemon, const struct zone *zone) {
     size_t hosts = json_array_size(json_object_get(daemon, "hosts"));
     if (json_object_get(daemon, "hosts"))
         print_line(hosts > 0 ? COLOUR_NONE : COLOUR_RED, "The cluster has %zu host%s.", hosts,
-                   hosts == 1 ? "" : "s");
+                   plural(hosts));
     if (json_get_text(daemon, "cluster_error"))
         print_line(COLOUR_RED, "Cannot reach %s", json_get_text(daemon, "cluster_error"));
     if (json_get_boolean(daemon, "stopping"))

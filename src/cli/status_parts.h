@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "cli/ledger.h"
+#include "cli/runs.h"
 
 /* These yield the exit status. */
 int print_overview(const json_t *document, struct past *past, const struct zone *zone);

@@ -3,6 +3,7 @@
 #include "cli/ledger.h"
 #include "cli/remote.h"
 #include "cli/shared.h"
+#include "daemon/socket.h"
 #include "daemon/status.h"
 
 #include <errno.h>
@@ -138,6 +139,22 @@ static int read_files(const struct invocation *invocation, const char *name, jso
     return 0;
 }
 
+/* The files still have much to tell when the daemon is stopped or hung. */
+static int ask_daemon(const struct invocation *invocation, int fd, const char *name,
+                      json_t *document) {
+    pid_t pid = socket_peer(fd).pid;
+    int status = remote_try(fd, json_pack("{ssso}", "command", "status", "job", json_text(name)),
+                            PATIENCE_SHORT, on_reply, document);
+    if (status != -ETIMEDOUT)
+        return status;
+    (void) json_array_clear(json_object_get(document, "jobs"));
+    status = read_files(invocation, name, document);
+    (void) json_object_update_new(
+        json_object_get(document, "daemon"),
+        json_pack("{sbsbsi}", "running", true, "silent", true, "pid", pid));
+    return status;
+}
+
 static bool has_shared_job(const json_t *document) {
     size_t i;
     const json_t *job;
@@ -153,9 +170,7 @@ int survey(const struct invocation *invocation, const char *name, json_t **ret) 
     if (fd < 0 && fd != -ECONNREFUSED)
         return EXIT_FAILURE;
     int status =
-        fd < 0 ? read_files(invocation, name, *ret)
-               : remote_ask(fd, json_pack("{ssso}", "command", "status", "job", json_text(name)),
-                            PATIENCE_SHORT, on_reply, *ret);
+        fd < 0 ? read_files(invocation, name, *ret) : ask_daemon(invocation, fd, name, *ret);
     CLEANUP(freep)
     char *url = status == 0 && has_shared_job(*ret) ? shared_find(invocation, NULL) : NULL;
     if (url)

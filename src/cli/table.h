@@ -29,6 +29,11 @@ void table_headings(struct table *table, ...) __attribute__((sentinel));
 /* Prints to standard output, and empties the table. */
 void table_print(struct table *table);
 
+/* The ending of a noun that is counted. */
+static inline const char *plural(size_t count) {
+    return count == 1 ? "" : "s";
+}
+
 /* The terminal's columns, and at least 80. */
 size_t terminal_width(void);
 /* One line on standard output, escaped and coloured likewise. */

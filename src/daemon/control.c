@@ -184,9 +184,8 @@ static struct client *client_new(struct control *control, int fd, json_t *reques
 }
 
 static bool is_trusted(int fd) {
-    struct ucred peer;
-    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof peer }) == 0 &&
-           (peer.uid == 0 || peer.uid == geteuid());
+    uid_t user = socket_peer(fd).uid;
+    return user == 0 || user == geteuid();
 }
 
 /* Connections that have yet to say anything must not keep out one that will. */

@@ -12,7 +12,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
@@ -77,10 +76,9 @@ static int take_state(struct daemon *daemon, const json_t *handed, struct cause 
     daemon->lock_fd = fd;
     if (!is_daemon)
         return 0;
-    struct ucred holder = { 0 };
-    (void) getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &holder, &(socklen_t){ sizeof holder });
+    pid_t holder = socket_peer(fd).pid;
     CLEANUP(freep)
-    char *who = holder.pid > 0 ? xasprintf("pid %d", holder.pid) : xstrdup("in another container");
+    char *who = holder > 0 ? xasprintf("pid %d", holder) : xstrdup("in another container");
     return cause_set(cause, -EBUSY, "another daemon (%s) is already running on %s", who,
                      daemon->setup.state_dir);
 }

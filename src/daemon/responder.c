@@ -161,6 +161,7 @@ static int on_turn(UNUSED sd_event_source *source, UNUSED uint64_t time, void *r
 }
 
 static int start_server(struct responder *responder) {
+    errno = 0; /* the library does not always set it */
     responder->server =
         MHD_start_daemon(MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET, 0, NULL, NULL, on_request,
                          responder, MHD_OPTION_NOTIFY_CONNECTION, on_connection, responder,

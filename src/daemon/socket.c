@@ -8,7 +8,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -81,6 +80,12 @@ int socket_connect(const char *state_dir, struct cause *cause) {
     if (fd < 0)
         return cause_set(cause, fd, "cannot reach the daemon in %s: %s", state_dir, strerror(-fd));
     return fd;
+}
+
+struct ucred socket_peer(int fd) {
+    struct ucred peer = { .uid = (uid_t) -1, .gid = (gid_t) -1 };
+    (void) getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof peer });
+    return peer;
 }
 
 /* Yields whether we were told to stop. A signal that is not blocked does that by itself. */

@@ -79,7 +79,7 @@ static void step(struct solo *solo) {
     if (clock_steady_us() < solo->tell_by_us)
         return;
     CLEANUP(freep) char *why = status_why_waiting(solo->engine, solo->job);
-    log_say(LEVEL_WARNING, "run.waiting", solo->job, "%s", why);
+    log_say(LEVEL_WARNING, "run.waiting", solo->job, "%s; Ctrl-C kills the job's runs", why);
     solo->tell_by_us = NEVER;
 }
 

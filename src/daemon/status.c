@@ -1,5 +1,7 @@
 #include "daemon/status.h"
 
+#include "base/duration.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -195,6 +197,14 @@ json_t *status_of_event(const struct event *event) {
                      run_exit_status(event->run));
 }
 
+static char *why_behind(const struct run_record *earlier) {
+    int64_t left_us = earlier->due_us - clock_wall_us();
+    if (earlier->phase != PHASE_WAITING || earlier->result == RESULT_NONE || left_us <= 0)
+        return xstrdup("waiting for an earlier run to end");
+    return xasprintf("waiting for the earlier run %.8s, which tries again in %s",
+                     SD_ID128_TO_STRING(earlier->id), duration_format_roughly(left_us).text);
+}
+
 char *status_why_waiting(const struct engine *engine, const char *name) {
     struct job_view view = { 0 };
     scheduler_each_job(engine_scheduler(engine), name, copy_view, &view);
@@ -203,7 +213,7 @@ char *status_why_waiting(const struct engine *engine, const char *name) {
     if (view.waiting == 0)
         return xstrdup("waiting for the ledger");
     if (view.running + view.waiting > 1 && view.job->options->overlap != OVERLAP_ALLOW)
-        return xstrdup("waiting for an earlier run to end");
+        return why_behind(view.oldest_run);
     if (view.job->options->lock)
         return xasprintf("waiting for the lock '%s'", view.job->options->lock);
     return xstrdup("waiting for a place under max_running");

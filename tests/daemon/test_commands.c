@@ -71,6 +71,50 @@ START_TEST(run_waits_and_says_so) {
 }
 END_TEST
 
+START_TEST(run_says_when_it_waits_for_a_retry) {
+    write_job("a", "false", "retries = 1\nretry_delay = 50m\nrun_at_start = yes");
+    struct instance *daemon = instance_start("daemon");
+    instance_wait(daemon, 1, "event=run.retrying");
+    instance_stop(daemon);
+    struct started *run = hbcron_start("run a");
+    wait_for_text(run->err_file, "which tries again in ");
+    started_signal(run, SIGINT);
+    ck_assert_int_ne(started_finish(run).status, 0);
+    ASSERT_MATCHES(job_status("a"), "state=idle last_result=killed");
+}
+END_TEST
+
+START_TEST(the_files_speak_for_a_stopped_daemon) {
+    write_job("a", "exit 3", "");
+    struct instance *daemon = instance_start("daemon");
+    ASSERT_STATUS(hbcron("run a"), 3);
+    instance_signal(daemon, SIGSTOP);
+    struct started *text = hbcron_start("status"), *history = hbcron_start("history");
+    json_t *document = hbcron("status --json").json;
+    struct ran shown = started_finish(text), listed = started_finish(history);
+    instance_signal(daemon, SIGCONT);
+    ASSERT_MATCHES(json_object_get(document, "daemon"),
+                   textf("running=true silent=true pid=%d", daemon->pid));
+    ASSERT_STATUS(shown, 0);
+    ASSERT_CONTAINS(shown.out, "does not answer");
+    ASSERT_CONTAINS(shown.out, "failure: exit code 3");
+    ASSERT_CONTAINS(listed.out, "exit 3");
+    ck_assert_str_eq(listed.err, "");
+    instance_stop(daemon);
+}
+END_TEST
+
+START_TEST(output_that_cannot_be_written_is_a_failure) {
+    write_job("a", "echo out", "");
+    struct instance *daemon = instance_start("daemon");
+    struct ran ran = shell("$HBCRON run a --state-dir state > /dev/full");
+    ASSERT_STATUS(ran, 1);
+    ASSERT_CONTAINS(ran.err, "cannot write the output");
+    ASSERT_STATUS(shell("$HBCRON logs a --state-dir state > /dev/full"), 1);
+    instance_stop(daemon);
+}
+END_TEST
+
 static const struct {
     int signal;
     const char *result;
@@ -117,7 +161,7 @@ START_TEST(a_pause_outlives_restarts) {
     instance_stop(daemon);
     ck_assert_uint_eq(instance_count(daemon, "job=a event=run.missed"), 0);
     WAIT_UNTIL(object_matches(job_status("a"), "overdue"));
-    ASSERT_CONTAINS(hbcron("status").out, "but no daemon is running");
+    ASSERT_CONTAINS(hbcron("status").out, "but no daemon has run it");
 }
 END_TEST
 
@@ -190,6 +234,9 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tests, run_gives_output_and_status, 0, 2);
     tcase_add_test(tests, a_mistake_makes_no_state);
     tcase_add_loop_test(tests, run_waits_and_says_so, 0, 2);
+    tcase_add_test(tests, run_says_when_it_waits_for_a_retry);
+    tcase_add_test(tests, the_files_speak_for_a_stopped_daemon);
+    tcase_add_test(tests, output_that_cannot_be_written_is_a_failure);
     ADD_TABLE_TEST(tests, a_signal_ends_a_run_of_its_own, signals);
     tcase_add_test(tests, only_kill_ends_the_daemons_run);
     tcase_add_loop_test(tests, a_pause_outlives_restarts, 0, 2);

@@ -57,6 +57,19 @@ START_TEST(manual_has_each_command_and_flag) {
 }
 END_TEST
 
+START_TEST(manual_has_each_field_of_status) {
+    const char *section =
+        shell("sed -n '/^.Sh JSON/,/^.Sh HTTP/p' " SOURCE_ROOT "/man/hbcron.8").out;
+    CLEANUP(strings_free)
+    struct strings fields = words_from(
+        shell("cd " SOURCE_ROOT "/src; grep -hoE 'json_put[a-z_]*.(object|job|daemon), \"[a-z_]+' "
+              "daemon/status.c cli/shared.c cli/survey.c | sed 's/.*\"//'"));
+    for (char **field = fields.items; *field; field++)
+        ck_assert_msg(has_word(section, textf(" %s", *field)), "hbcron(8) lacks the field %s",
+                      *field);
+}
+END_TEST
+
 START_TEST(manual_has_each_event) {
     const char *page = scratch_read(SOURCE_ROOT "/man/hbcron.8");
     CLEANUP(strings_free)
@@ -112,6 +125,7 @@ Suite *test_suite(void) {
     Suite *suite = suite_create("manual");
     TCase *tests = tcase_create("manual");
     tcase_add_test(tests, manual_has_each_command_and_flag);
+    tcase_add_test(tests, manual_has_each_field_of_status);
     tcase_add_test(tests, manual_has_each_event);
     ADD_TABLE_TEST(tests, shells_complete, completers);
     suite_add_tcase(suite, tests);
