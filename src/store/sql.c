@@ -37,6 +37,11 @@ static int errno_of(sqlite3 *db, int code) {
 bool sql_check(struct sql *sql, int code) {
     if (sql->error < 0 || code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE)
         return sql->error == 0;
+    /* SQLite calls a read that the disk failed corruption too, though the next may succeed. */
+    if ((code & 0xff) == SQLITE_CORRUPT && errno == EIO) {
+        sql->error = cause_set(&sql->cause, -EIO, "%s", strerror(EIO));
+        return false;
+    }
     int kind = code & 0xff, error = errno_of(sql->db, code);
     bool is_systems = kind == SQLITE_FULL || kind == SQLITE_IOERR || kind == SQLITE_CANTOPEN;
     sql->is_corrupt |= kind == SQLITE_CORRUPT || kind == SQLITE_NOTADB;
@@ -97,6 +102,7 @@ sqlite3_stmt *sql_prepare(struct sql *sql, const char *text, const struct column
     CLEANUP(freep) char *expanded = columns ? expand(text, columns) : xstrdup(text);
     sqlite3_stmt *statement = NULL;
     int code, waits = 0;
+    errno = 0;
     do
         code = sqlite3_prepare_v2(sql->db, expanded, -1, &statement, NULL);
     while (waited_for_writer(code, &waits));
@@ -107,6 +113,7 @@ sqlite3_stmt *sql_prepare(struct sql *sql, const char *text, const struct column
 
 bool sql_step(struct sql *sql, sqlite3_stmt *statement) {
     int code, waits = 0;
+    errno = 0;
     do
         code = statement && sql->error == 0 ? sqlite3_step(statement) : SQLITE_DONE;
     while (waited_for_writer(code, &waits));
@@ -129,6 +136,7 @@ int64_t sql_integer(struct sql *sql, sqlite3_stmt *statement) {
 }
 
 void sql_script(struct sql *sql, const char *text) {
+    errno = 0;
     if (sql->db && sql->error == 0)
         (void) sql_check(sql, sqlite3_exec(sql->db, text, NULL, NULL, NULL));
 }
@@ -156,18 +164,18 @@ int sql_bind_row(sqlite3_stmt *statement, int first, const struct column *column
     return first;
 }
 
-static void read_field(sqlite3_value *value, const struct column *column, void *row) {
+static void read_field(sqlite3_stmt *statement, int place, const struct column *column, void *row) {
     if (column->kind == COLUMN_INTEGER) {
-        column_set_integer(column, row, sqlite3_value_int64(value));
+        column_set_integer(column, row, sqlite3_column_int64(statement, place));
         return;
     }
-    const void *bytes = sqlite3_value_blob(value);
-    column_set_bytes(column, row, bytes, (size_t) sqlite3_value_bytes(value));
+    const void *bytes = sqlite3_column_blob(statement, place);
+    column_set_bytes(column, row, bytes, (size_t) sqlite3_column_bytes(statement, place));
 }
 
 int sql_read_row(sqlite3_stmt *statement, int first, const struct column *columns, void *row) {
     for (const struct column *column = columns; column->name; column++, first++)
-        read_field(sqlite3_column_value(statement, first), column, row);
+        read_field(statement, first, column, row);
     return first;
 }
 

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -36,6 +37,19 @@ static ssize_t failing_pwrite(int fd, const void *bytes, size_t size, off_t offs
     return fault.error != EMFILE && fails() ? -1 : pwrite(fd, bytes, size, offset);
 }
 
+static ssize_t failing_pread(int fd, void *bytes, size_t size, off_t offset) {
+    return fault.error == EIO && fails() ? -1 : pread(fd, bytes, size, offset);
+}
+
+static int failing_fstat(int fd, struct stat *status) {
+    return fault.error == EIO && fails() ? -1 : fstat(fd, status);
+}
+
+static void *failing_mmap(void *at, size_t size, int protection, int flags, int fd, off_t offset) {
+    return fault.error == EIO && fails() ? MAP_FAILED
+                                         : mmap(at, size, protection, flags, fd, offset);
+}
+
 static int failing_ftruncate(int fd, off_t size) {
     return fault.error != EMFILE && fails() ? -1 : ftruncate(fd, size);
 }
@@ -51,6 +65,10 @@ static void install_faults(void) {
     ck_assert_int_eq(vfs->xSetSystemCall(vfs, "open", (sqlite3_syscall_ptr) failing_open), 0);
     (void) vfs->xSetSystemCall(vfs, "pwrite", (sqlite3_syscall_ptr) failing_pwrite);
     (void) vfs->xSetSystemCall(vfs, "pwrite64", (sqlite3_syscall_ptr) failing_pwrite);
+    (void) vfs->xSetSystemCall(vfs, "pread", (sqlite3_syscall_ptr) failing_pread);
+    (void) vfs->xSetSystemCall(vfs, "pread64", (sqlite3_syscall_ptr) failing_pread);
+    (void) vfs->xSetSystemCall(vfs, "fstat", (sqlite3_syscall_ptr) failing_fstat);
+    (void) vfs->xSetSystemCall(vfs, "mmap", (sqlite3_syscall_ptr) failing_mmap);
     (void) vfs->xSetSystemCall(vfs, "ftruncate", (sqlite3_syscall_ptr) failing_ftruncate);
 }
 
@@ -137,6 +155,14 @@ START_TEST(each_system_call_may_fail) {
         ck_assert_uint_eq(count_descriptors(), descriptors);
     }
     ck_assert_int_gt(nth, faults[_i].error == EMFILE ? 3 : 20);
+}
+END_TEST
+
+START_TEST(a_mark_that_is_not_synced_is_a_failure) {
+    CLEANUP(store_closep) struct store *store = open_store();
+    fault = (__typeof__(fault)){ 1, EIO, false, false };
+    ck_assert_int_eq(store_set_mark(store, &(struct mark){ 5, 6 }), -EIO);
+    ck_assert_int_eq(store_set_mark(store, &(struct mark){ 5, 6 }), 0);
 }
 END_TEST
 
@@ -288,6 +314,7 @@ Suite *test_suite(void) {
     Suite *suite = suite_create("store faults");
     TCase *tests = tcase_create("faults");
     ADD_TABLE_TEST(tests, each_system_call_may_fail, faults);
+    tcase_add_test(tests, a_mark_that_is_not_synced_is_a_failure);
     tcase_add_loop_test(tests, a_crash_may_come_at_each_system_call, 0, 2);
     tcase_add_loop_test(tests, a_full_disk_can_be_read_and_is_written_once_there_is_room, 0,
                         PARTING_COUNT);
