@@ -13,9 +13,12 @@ CREATE OR REPLACE FUNCTION hbcron_status(question jsonb) RETURNS jsonb LANGUAGE 
     FROM hbcron_jobs j WHERE NOT question ? 'job' OR name = question->>'job'
 $$;
 
+-- A page at a time, since a value's size and a statement's time are limited. The first has the
+-- unfinished runs too, and later ones pass over those, which may have finished meanwhile.
 CREATE OR REPLACE FUNCTION hbcron_history(question jsonb) RETURNS jsonb LANGUAGE plpgsql
 SET plan_cache_mode = force_custom_plan AS $$
 DECLARE
+    page_runs CONSTANT bigint := 2000;
     wanted text := question->>'job';
     prefix text := replace(coalesce(question->>'id_prefix', ''), '-', '');
     low uuid := rpad(prefix, 32, '0');
@@ -23,17 +26,31 @@ DECLARE
     bad_only boolean := (question->'bad_only')::boolean;
     since bigint := (question->'since')::bigint;
     most bigint := nullif((question->'limit')::bigint, 0);
+    seen jsonb := question->'seen';
+    unfinished jsonb;
+    finished jsonb;
+    last bigint[];
 BEGIN
-    RETURN (SELECT jsonb_build_object('runs', coalesce(jsonb_agg(
-        record || jsonb_build_object('fence', fence)), '[]')) FROM (
-        (SELECT record, fence FROM hbcron_runs
-         WHERE (wanted IS NULL OR job = wanted) AND (prefix = '' OR id BETWEEN low AND high)
-         AND latest >= since AND (NOT bad_only OR result <> 'success')
-         ORDER BY latest DESC, fence DESC LIMIT most)
-        UNION ALL
-        SELECT record, fence FROM hbcron_unfinished
+    IF seen IS NULL THEN
+        SELECT jsonb_agg(record || jsonb_build_object('fence', fence)),
+               coalesce(jsonb_object_agg(id, true), '{}')
+        INTO unfinished, seen FROM hbcron_unfinished
         WHERE (wanted IS NULL OR job = wanted) AND id BETWEEN low AND high
-        AND (record->'scheduled')::bigint >= since AND NOT bad_only) runs);
+        AND (record->'scheduled')::bigint >= since AND NOT bad_only;
+    END IF;
+    SELECT jsonb_agg(record || jsonb_build_object('fence', fence)), min(ARRAY[latest, fence])
+    INTO finished, last FROM (
+        SELECT record, latest, fence FROM hbcron_runs
+        WHERE (wanted IS NULL OR job = wanted) AND (prefix = '' OR id BETWEEN low AND high)
+        AND latest >= since AND (NOT bad_only OR result <> 'success') AND NOT seen ? id::text
+        AND (NOT question ? 'last'
+             OR (latest, fence) < ((question->'last'->0)::bigint, (question->'last'->1)::bigint))
+        ORDER BY latest DESC, fence DESC LIMIT least(most, page_runs)) page;
+    RETURN jsonb_build_object(
+        'runs', coalesce(finished, '[]') || coalesce(unfinished, '[]'),
+        'next', CASE WHEN jsonb_array_length(finished) = page_runs AND most IS DISTINCT FROM page_runs
+                THEN question || jsonb_build_object('last', last, 'seen', seen,
+                                                    'limit', coalesce(most - page_runs, 0)) END);
 END $$;
 
 -- To resume is to end the pause now: a claim of what fell within it is still refused.
