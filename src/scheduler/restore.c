@@ -82,4 +82,6 @@ void scheduler_take_over(struct scheduler *scheduler, const struct run_record *r
                          struct moment now) {
     set_time(scheduler, now);
     scheduler_restore(scheduler, record, FATE_ELSEWHERE);
+    /* An upgrade keeps our lease, so no host would ever come for a run that it forgot. */
+    run_record(scheduler, index_find(&scheduler->runs, &record->id));
 }
