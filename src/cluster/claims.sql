@@ -79,17 +79,18 @@ CREATE OR REPLACE FUNCTION hbcron_refuse_occurrences(w jsonb) RETURNS bigint LAN
 DECLARE
     first bigint := (w->'record'->'scheduled')::bigint;
     latest bigint := (w->'latest')::bigint;
-    j record;
+    jitter_us bigint := (w->'jitter_us')::bigint;
+    pause_end bigint;
 BEGIN
     -- Most claims are lost, and those need not wait for the lock.
-    SELECT cursor, paused_until_us INTO j FROM hbcron_jobs
+    SELECT (paused_until_us - jitter_us) / 1000000 INTO pause_end FROM hbcron_jobs
     WHERE name = w->>'job' AND cursor < first FOR UPDATE;
     -- A claim may come 20 ms early, and a host knows our clock only so well.
-    IF NOT FOUND OR latest * 1000000 > hbcron_now_us() + 30000 THEN
+    IF NOT FOUND OR latest * 1000000 + jitter_us > hbcron_now_us() + 30000 THEN
         RETURN coalesce((SELECT cursor FROM hbcron_jobs WHERE name = w->>'job'), 0);
     END IF;
-    IF first <= j.paused_until_us / 1000000 THEN
-        UPDATE hbcron_jobs SET stretch = NULL, cursor = least(paused_until_us / 1000000, latest)
+    IF first <= pause_end THEN
+        UPDATE hbcron_jobs SET stretch = NULL, cursor = least(pause_end, latest)
         WHERE name = w->>'job' RETURNING cursor INTO latest;
         RETURN latest;
     END IF;

@@ -43,6 +43,7 @@ json_t *claim_pack(const struct run_record *run, const struct claim_terms *terms
                                "most_runs", (json_int_t) terms->most_runs, "is_active",
                                run->phase == PHASE_ACTIVE, "moves_cursor", terms->moves_cursor,
                                "replaces", terms->replaces, "needs_turn", terms->needs_turn);
+    json_put_integer(fields, "jitter_us", terms->jitter_us);
     json_put_text(fields, "lock", terms->lock);
     json_put_text(fields, "result",
                   run->phase == PHASE_FINISHED ? result_names[run->result] : NULL);

@@ -8,6 +8,7 @@
 struct claim_terms {
     /* For a new run, whose fence is 0: */
     bool moves_cursor;  /* none of its occurrences has been decided */
+    int64_t jitter_us;  /* so long after its instant, each is due and not within a pause */
     uint32_t most_runs; /* the job has no more unfinished runs than this; UINT32_MAX for any */
     bool replaces;      /* those that it has are to be killed */
     /* For a waiting run that becomes active: */

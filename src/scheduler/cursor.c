@@ -30,7 +30,8 @@ static bool has_cursor(const struct slot *slot) {
 int64_t slot_next_due_us(const struct scheduler *scheduler, const struct slot *slot) {
     if (!has_cursor(slot) || slot->paused_until_us == NEVER)
         return NEVER;
-    int64_t after = MAX(slot_newest_seen(slot), slot->paused_until_us / SECOND_US);
+    int64_t pause_end = slot_due_by(scheduler, slot, slot->paused_until_us);
+    int64_t after = MAX(slot_newest_seen(slot), pause_end);
     return slot_due_us(scheduler, slot, occurrence_after(slot->job, after));
 }
 
@@ -46,7 +47,8 @@ static void add_to_stretch(struct run_record *stretch, const struct span *span) 
 
 static void miss(struct scheduler *scheduler, struct slot *slot, int64_t until, enum reason reason,
                  const char *detail) {
-    struct span span = span_between(slot->job, slot->cursor, until);
+    int64_t cursor_before = slot->cursor;
+    struct span span = span_between(slot->job, cursor_before, until);
     if (span.count == 0)
         return;
     slot->cursor = span.last;
@@ -61,6 +63,7 @@ static void miss(struct scheduler *scheduler, struct slot *slot, int64_t until, 
         return;
     }
     struct run *run = run_new(scheduler, slot, TRIGGER_SCHEDULE, span.first);
+    run->cursor_before = cursor_before;
     COPY_TEXT(run->record.detail, detail);
     run->record.result = RESULT_MISSED;
     run->record.reason = reason;
@@ -79,8 +82,14 @@ void slot_miss_until(struct scheduler *scheduler, struct slot *slot, int64_t unt
     miss(scheduler, slot, until, reason, "");
 }
 
+/* An instant that has passed still counts if jitter makes it due later. */
+static void skip_to(const struct scheduler *scheduler, struct slot *slot, int64_t time_us) {
+    int64_t due = slot_due_by(scheduler, slot, time_us);
+    slot->cursor = MAX(slot->cursor, due);
+}
+
 static void start_from(struct scheduler *scheduler, struct slot *slot, int64_t time_us) {
-    slot->cursor = MAX(slot->cursor, time_us / SECOND_US);
+    skip_to(scheduler, slot, time_us);
     slot_record(scheduler, slot);
 }
 
@@ -94,7 +103,9 @@ static void end_pause_by(struct scheduler *scheduler, struct slot *slot, int64_t
 
 void slot_write_off(struct scheduler *scheduler, struct slot *slot, int64_t until_us,
                     enum reason reason) {
-    int64_t due = slot_due_by(scheduler, slot, until_us);
+    /* What ran without a record may have had any jitter. */
+    int64_t due =
+        reason == REASON_UNRECORDED ? until_us / SECOND_US : slot_due_by(scheduler, slot, until_us);
     end_pause_by(scheduler, slot, until_us);
     /* What a shared job owes is for the hosts that still have it. */
     if (!slot->is_retired && slot->paused_until_us == 0 && !job_is_shared(slot->job))
@@ -127,7 +138,7 @@ void slot_pause(struct scheduler *scheduler, struct slot *slot, int64_t until_us
     else if (scheduler->clock_is_wrong)
         slot->is_retired = true;
     else if (slot->paused_until_us > 0)
-        slot->cursor = MAX(slot->cursor, MIN(slot->paused_until_us, now_us) / SECOND_US);
+        skip_to(scheduler, slot, MIN(slot->paused_until_us, now_us));
     slot->paused_until_us = until_us;
     slot_record(scheduler, slot);
     slot_advance(scheduler, slot);

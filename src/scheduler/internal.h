@@ -70,6 +70,7 @@ struct run {
     bool has_output;
     bool is_shared;
     bool waits_its_turn;        /* whatever `overlap` says */
+    int64_t cursor_before;      /* its job's, for when the cluster refuses it */
     enum event_kind unreported; /* until the cluster has confirmed it */
     /* Why it is to end, while its record cannot say so. */
     enum result doom;

@@ -188,13 +188,13 @@ static void recall_absent(const struct scheduler *scheduler, const char *name,
 
 static void recall_cursor(struct scheduler *scheduler, struct slot *slot,
                           const struct job_state *state, int64_t unrecorded_until_us) {
-    slot->cursor = state->cursor;
+    /* The cluster, which has another jitter, may have run any instant so far. */
+    slot->cursor = was_in_cluster(state) ? scheduler->now.wall_us / SECOND_US : state->cursor;
     slot->paused_until_us = state->paused_until_us;
     if (unrecorded_until_us == 0)
         return;
-    int64_t until = slot_due_by(scheduler, slot, unrecorded_until_us);
     slot_write_off(scheduler, slot, unrecorded_until_us, REASON_UNRECORDED);
-    slot->cursor = MAX(slot->cursor, until);
+    slot->cursor = MAX(slot->cursor, unrecorded_until_us / SECOND_US);
     slot_record(scheduler, slot);
 }
 
@@ -216,7 +216,9 @@ void scheduler_recall(struct scheduler *scheduler, const char *name,
         shared_retire(scheduler, name);
     if (is_same && is_reboot(slot->job) && !slot->job->options->run_at_start)
         slot->wants_start = false;
-    if (!job_is_shared(slot->job))
+    if (job_is_shared(slot->job)) /* what it ran as this host's own job is not to be claimed */
+        slot->cursor = MIN(state->cursor, scheduler->now.wall_us / SECOND_US);
+    else
         recall_cursor(scheduler, slot, state, unrecorded_until_us);
     if (!slot->job->options->enabled && !state->retired) {
         slot->is_retired = true;

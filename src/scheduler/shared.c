@@ -18,6 +18,7 @@ struct claim_terms shared_terms(const struct run *run) {
     const struct job_options *options = run->job->options;
     struct claim_terms terms = {
         .moves_cursor = run->record.fence == 0 && is_of_occurrence(run),
+        .jitter_us = job_jitter_us(run->job, ""),
         .most_runs = UINT32_MAX,
         .needs_turn = options->overlap != OVERLAP_ALLOW,
         .lock = options->lock,
@@ -92,9 +93,10 @@ void scheduler_joined(struct scheduler *scheduler, const char *name, int64_t cur
 }
 
 /* Takes the cursor back to where the refused claim found it, or on to where others have put it. */
-static void decide_again(struct scheduler *scheduler, struct slot *slot,
-                         const struct run_record *refused, const struct claim_answer *answer) {
-    slot->cursor = MAX(refused->scheduled - 1, answer->cursor);
+static void decide_again(struct scheduler *scheduler, struct slot *slot, const struct run *run,
+                         const struct claim_answer *answer) {
+    const struct run_record *refused = &run->record;
+    slot->cursor = MAX(run->cursor_before, answer->cursor);
     slot->contact = answer->verdict == VERDICT_BUSY ? CONTACT_BLOCKED : CONTACT_OUTRUN;
     if (answer->verdict == VERDICT_LOST && answer->cursor == 0)
         slot->is_retired = true; /* the cluster may not know the job any more */
@@ -109,15 +111,15 @@ static void decide_again(struct scheduler *scheduler, struct slot *slot,
         heap_set(&scheduler->slot_deadlines, &slot->deadline, scheduler->now.wall_us + HASTE_US);
 }
 
-static void answer_slot(struct scheduler *scheduler, const struct run_record *record,
+static void answer_slot(struct scheduler *scheduler, const struct run *run,
                         const struct claim_answer *answer) {
-    struct slot *slot = slot_find(scheduler, record->job);
+    struct slot *slot = slot_find(scheduler, run->record.job);
     if (!slot || slot->contact != CONTACT_CLAIMING)
         return;
     slot->contact = CONTACT_IDLE;
     slot_wake(scheduler, slot);
     if (answer->verdict != VERDICT_WON)
-        decide_again(scheduler, slot, record, answer);
+        decide_again(scheduler, slot, run, answer);
 }
 
 /* NULL for an occurrence, which is no news: it is simply decided again, here or elsewhere. */
@@ -161,11 +163,11 @@ void scheduler_answer(struct scheduler *scheduler, const struct claim_answer *an
     struct run *run = index_find(&scheduler->runs, &answer->run_id);
     if (!run || run->state != RUN_CLAIMING)
         return;
-    struct run_record claimed = run->record;
+    struct run claimed = *run; /* which may be gone when its slot hears */
     bool moved_cursor = shared_terms(run).moves_cursor;
     if (answer->verdict == VERDICT_WON)
         confirm(scheduler, run, answer->fence);
-    else if (answer->verdict == VERDICT_BUSY && claimed.fence > 0)
+    else if (answer->verdict == VERDICT_BUSY && run->record.fence > 0)
         put_off(scheduler, run);
     else
         abandon(scheduler, run, answer->verdict);

@@ -32,6 +32,7 @@ static void run_occurrence(struct scheduler *scheduler, struct slot *slot, int64
         run_new(scheduler, slot, slot->is_behind ? TRIGGER_CATCH_UP : TRIGGER_SCHEDULE, instant);
     run->record.due_us = slot_due_us(scheduler, slot, instant);
     run->is_ahead = slot->line_length == 0;
+    run->cursor_before = slot->cursor;
     slot->cursor = instant;
     if (run->is_shared)
         slot->contact = CONTACT_CLAIMING;

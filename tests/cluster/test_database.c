@@ -5,6 +5,7 @@
 #include "cluster/database.h"
 #include "cluster/packing.h"
 #include "cluster/postgres.h"
+#include "cluster/questions.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -184,6 +185,54 @@ START_TEST(no_claim_lies_in_the_databases_future) {
 }
 END_TEST
 
+START_TEST(an_occurrence_is_due_and_paused_with_its_jitter) {
+    SKIP_UNLESS_POSTGRES();
+    struct client *client = prepare(postgres_start());
+    struct run_record run = run_of(0, clock_wall_us() / SECOND_US - 600);
+    struct claim_terms terms = occurrence;
+    sql("UPDATE hbcron_jobs SET paused_until_us = hbcron_now_us() - 300000000");
+    terms.jitter_us = HOUR_US;
+    ck_assert_int_eq(claim_now(client, &run, terms, 1000).cursor, 1);
+    terms.jitter_us = 8 * MINUTE_US;
+    ck_assert_int_eq(claim_now(client, &run, terms, 1000).verdict, VERDICT_WON);
+    run = run_of(1, run.scheduled);
+    terms.jitter_us = MINUTE_US;
+    ck_assert_int_eq(claim_now(client, &run, terms, 1000).cursor, run.scheduled);
+}
+END_TEST
+
+static const struct {
+    int limit;
+    size_t count; /* the unfinished run comes on top of the limit */
+} histories[] = { { 0, 6001 }, { 20, 21 }, { 2000, 2001 }, { 2001, 2002 }, { 9000, 6001 } };
+
+START_TEST(a_long_history_comes_whole_and_once) {
+    SKIP_UNLESS_POSTGRES();
+    struct client *client = prepare(postgres_start());
+    struct run_record run = run_of(0, 2);
+    ck_assert_int_eq(claim_now(client, &run, by_hand, 0).fence, 1);
+    sql("INSERT INTO hbcron_runs SELECT gen_random_uuid(), 'a0', n / 7, n, 'success', '{}' "
+        "FROM generate_series(2, 6001) n");
+    for (size_t row = 0; row < COUNT_OF(histories); row++) {
+        CLEANUP(json_decrefp)
+        json_t *question = json_pack("{ss sb si si}", "ask", "history", "bad_only", false, "since",
+                                     0, "limit", histories[row].limit);
+        CLEANUP(json_decrefp) json_t *answer = NULL;
+        struct cause cause = { "" };
+        ck_assert_msg(cluster_ask(client->database.url, question, &answer, &cause) == 0, "%s",
+                      cause.text);
+        const json_t *runs = json_object_get(answer, "runs");
+        ck_assert_uint_eq(json_array_size(runs), histories[row].count);
+        bool is_seen[6002] = { 0 };
+        for (size_t i = 0; i < histories[row].count; i++) {
+            int64_t fence = json_get_integer(json_array_get(runs, i), "fence");
+            ck_assert(!is_seen[fence] && (fence == 1 || 6002 - fence < (int) histories[row].count));
+            is_seen[fence] = true;
+        }
+    }
+}
+END_TEST
+
 START_TEST(a_run_that_is_begun_twice_fails_no_exchange) {
     SKIP_UNLESS_POSTGRES();
     struct client *client = prepare(postgres_start());
@@ -252,6 +301,8 @@ Suite *test_suite(void) {
     tcase_add_test(tests, claims_in_any_order_neither_deadlock_nor_win_twice);
     tcase_add_test(tests, a_lock_has_one_holder);
     tcase_add_test(tests, no_claim_lies_in_the_databases_future);
+    tcase_add_test(tests, an_occurrence_is_due_and_paused_with_its_jitter);
+    tcase_add_test(tests, a_long_history_comes_whole_and_once);
     tcase_add_test(tests, a_run_that_is_begun_twice_fails_no_exchange);
     tcase_add_test(tests, large_tables_are_not_read_whole);
     tcase_add_test(tests, a_commit_is_synced_whatever_the_database_prefers);

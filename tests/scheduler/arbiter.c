@@ -74,10 +74,11 @@ static int64_t latest_of(const struct write *write) {
 
 static bool refuses_occurrences(struct world *world, const struct write *write) {
     struct shared_job *job = &world->arbiter.jobs[write->job];
-    int64_t first = write->record.scheduled, pause_end = job->state.paused_until_us / SECOND_US;
+    int64_t first = write->record.scheduled, jitter_us = write->terms.jitter_us;
+    int64_t pause_end = (job->state.paused_until_us - jitter_us) / SECOND_US;
     if (first <= job->state.cursor)
         return !world_sabotages(world, SABOTAGE_IGNORE_CURSOR);
-    if (latest_of(write) * SECOND_US > world->now.wall_us + 30 * MILLISECOND_US)
+    if (latest_of(write) * SECOND_US + jitter_us > world->now.wall_us + 30 * MILLISECOND_US)
         return !world_sabotages(world, SABOTAGE_GRANT_FUTURE);
     if (first > pause_end)
         return false;

@@ -54,7 +54,8 @@ void audit_paused(struct world *world, size_t job, int64_t until_us) {
 static int64_t next_owed(const struct audited_job *job, size_t host) {
     if (job->paused_until_us == NEVER)
         return NEVER;
-    return instant_after(job->loaded[host], MAX(job->decided, job->paused_until_us / SECOND_US));
+    int64_t pause_end = (job->paused_until_us - job_jitter_us(job->loaded[host], "")) / SECOND_US;
+    return instant_after(job->loaded[host], MAX(job->decided, pause_end));
 }
 
 static void check_miss(struct world *world, const struct audited_job *job,

@@ -263,6 +263,7 @@ static bool is_busy(const struct world *world) {
 /* Removing a job makes the checker look at all that it owed. */
 static void wind_up(struct chaos *chaos) {
     struct world *world = chaos->world;
+    world->is_calm = true; /* or a long line for a lock would pass for stuck */
     EACH_HOST(chaos) {
         mend(chaos);
         if (!is_cluster(chaos))

@@ -14,6 +14,7 @@ struct debt {
     int64_t may_after, must_after;
     int64_t must_next; /* the occurrence that follows must_after; 0 until it is worked out */
     int64_t paused_until_us;
+    int64_t jitter_us; /* as it was last loaded */
     bool starts_anew, start_is_vague;
     uint64_t stretch; /* the newest result, if that is a missed stretch */
     int64_t stretch_last, stretch_count;
@@ -108,6 +109,7 @@ void checker_exited(struct checker *checker, uint64_t number, const struct child
 void checker_loaded(struct checker *checker, struct job *const jobs[JOBS_MAX], bool is_complete,
                     uint32_t max_running);
 void checker_paused(struct checker *checker, size_t job, int64_t until_us);
+void checker_was_shared(struct checker *checker, size_t job);
 void checker_killed(struct checker *checker, size_t job);
 void checker_ticked(struct checker *checker);
 /* No child or claim is out, and the scheduler will not look at a run for `wait_us`. */

@@ -15,6 +15,10 @@ static int64_t now_of(const struct checker *checker) {
     return checker->now_us / SECOND_US;
 }
 
+static int64_t due_by_now(const struct checker *checker, const struct debt *debt) {
+    return (checker->now_us - debt->jitter_us) / SECOND_US;
+}
+
 static bool is_scheduling(const struct checker *checker) {
     return checker->now_us >= checker->earliest_us && !checker->is_stopping;
 }
@@ -39,6 +43,7 @@ static void move(struct debt *debt, int64_t may_after, int64_t must_after) {
 
 /* Nothing has to run that may have done so unrecorded, up to `mark_us`. */
 static void begin_at(struct debt *debt, int64_t time_us, int64_t mark_us) {
+    time_us -= debt->jitter_us;
     int64_t excused = MAX(time_us, mark_us) / SECOND_US;
     move(debt, debt->start_is_vague ? debt->may_after : MAX(debt->may_after, time_us / SECOND_US),
          MAX(debt->must_after, excused));
@@ -60,7 +65,7 @@ void debt_copy(struct debt *to, const struct debt *from) {
 static void follow_correction(const struct checker *checker, struct watched_job *job) {
     struct debt *debt = &job->debt;
     int64_t now = now_of(checker);
-    move(debt, MIN(debt->may_after, now),
+    move(debt, MIN(debt->may_after, due_by_now(checker, debt)),
          job->loaded ? MIN(debt->must_after, now) : debt->must_after);
     job->awaits_correction = job->missed_hastily = false;
 }
@@ -113,7 +118,7 @@ void debt_pay(struct checker *checker, const struct run_record *record) {
     struct debt *debt = &job->debt;
     bool is_missed = record->result == RESULT_MISSED;
     if (record->reason == REASON_UNRECORDED)
-        end_pause(debt, record->scheduled * SECOND_US);
+        end_pause(debt, record->scheduled * SECOND_US + debt->jitter_us);
     else if (is_missed)
         end_pause(debt, checker->now_us);
     if (job->awaits_correction && !is_missed && debt->must_after > now_of(checker))
@@ -148,8 +153,7 @@ void debt_pay(struct checker *checker, const struct run_record *record) {
 /* The job stops having occurrences: it must leave none behind. */
 static void check_paid(struct checker *checker, size_t number) {
     struct watched_job *job = &checker->jobs[number];
-    if (job->loaded &&
-        next_owed(&job->debt) <= (checker->now_us - job_jitter_us(job->loaded, "node")) / SECOND_US)
+    if (job->loaded && next_owed(&job->debt) <= due_by_now(checker, &job->debt))
         checker_fail(checker, number, "%" PRId64 " has vanished", next_owed(&job->debt));
     job->missed_hastily = false;
 }
@@ -173,6 +177,8 @@ void debt_load(struct checker *checker, size_t number, struct job *loaded, bool 
         debt->start_is_vague |= !is_scheduling(checker);
         job->reboot_boot = 0;
     }
+    if (loaded)
+        debt->jitter_us = job_jitter_us(loaded, "node");
     if (loaded && !job->loaded && debt->paused_until_us > 0 &&
         debt->paused_until_us > checker->mark_us - loaded->options->jitter_us - SECOND_US)
         begin_at(debt, 0, checker->highest_mark_us); /* it may have been resumed unrecorded */
@@ -186,6 +192,12 @@ void checker_paused(struct checker *checker, size_t job, int64_t until_us) {
     end_pause(debt, checker->now_us);
     check_paid(checker, job);
     debt->paused_until_us = until_us;
+}
+
+/* The cluster may have run any instant so far. */
+void checker_was_shared(struct checker *checker, size_t job) {
+    struct debt *debt = &checker->jobs[job].debt;
+    move(debt, debt->may_after, MAX(debt->must_after, now_of(checker)));
 }
 
 void checker_resumed(struct checker *checker, size_t job) {
@@ -203,7 +215,7 @@ static void settle(struct checker *checker, struct watched_job *job) {
     struct debt *debt = &job->debt;
     int64_t ahead_us = MAX(debt->must_after * SECOND_US, checker->highest_mark_us);
     if (job->is_fresh && ahead_us - checker->now_us > 3 * HOUR_US) {
-        move(debt, MIN(debt->may_after, now_of(checker)), debt->must_after);
+        move(debt, MIN(debt->may_after, due_by_now(checker, debt)), debt->must_after);
         checker->era++;
     }
     if (job->is_fresh && schedule_kind(debt->job->schedule) == SCHEDULE_REBOOT)

@@ -252,6 +252,8 @@ static void load(struct host *host) {
     for (size_t job = 0; job < JOBS_MAX; job++) {
         const struct job_state *found = ledger_state(&host->ledger, &host->batch, job);
         struct job_state state = found ? *found : (struct job_state){ 0 };
+        if (found && state.cursor == 0 && !state.retired)
+            checker_was_shared(&host->checker, job);
         if (found)
             scheduler_recall(host->scheduler, job_name(job), &state);
     }

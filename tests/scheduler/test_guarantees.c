@@ -3,6 +3,7 @@
 #include "support/suite.h"
 
 #define TEN .schedule = "@every 10s"
+#define JITTER .jitter_us = (30 * SECOND_US) /* makes job a 12.829 s late */
 
 static const struct scenario scenarios[] = {
     /* At most once. */
@@ -206,9 +207,26 @@ static const struct scenario scenarios[] = {
                "5 a@1 interrupted" },
     { "what jitter has yet to make due is not missed at a pause",
       .jobs = { { .schedule = "@every 10s", .jitter_us = 9 * SECOND_US } },
-      .script = "10.001 pause a; 30 end", .story = "" },
+      .script = "10.001 pause a; 30 end", .story = "6.829 a@0; 7.829 a@0 success" },
     { "nor at a removal", .jobs = { { .schedule = "@every 10s", .jitter_us = 9 * SECOND_US } },
-      .script = "10.001 edit a; 10.001 reload; 30 end", .story = "" },
+      .script = "10.001 edit a; 10.001 reload; 30 end", .story = "6.829 a@0; 7.829 a@0 success" },
+    { "it runs if the job is resumed by then", .jobs = { { .schedule = "@every 1m", JITTER } },
+      .script = "61 pause a; 65 resume a; 99 end",
+      .story = "12.829 a@0; 13.829 a@0 success; 72.829 a@60; 73.829 a@60 success" },
+    { "or the pause is over", .jobs = { { .schedule = "@every 1m", JITTER } },
+      .script = "1 pause a 64; 99 end", .story = "72.829 a@60; 73.829 a@60 success" },
+    { "or the job is new", .jobs = { { 0 } }, .edits = { { .schedule = "@every 1m", JITTER } },
+      .script = "65 edit a; 65 reload; 99 end", .story = "72.829 a@60; 73.829 a@60 success" },
+    { "or its new schedule has it too", .jobs = { { .schedule = "@every 1m", JITTER } },
+      .edits = { { .schedule = "* * * * *", JITTER } }, .script = "65 edit a; 65 reload; 99 end",
+      .story = "12.829 a@0; 13.829 a@0 success; 72.829 a@60; 73.829 a@60 success" },
+    { "more jitter does not bring back what has run", .jobs = { { .schedule = "@every 1m" } },
+      .edits = { { .schedule = "* * * * *", JITTER } }, .script = "65 edit a; 65 reload; 99 end",
+      .story = "60 a@60; 61 a@60 success" },
+    { "nor what has run under the mark", .jobs = { { .schedule = "@every 1m" } },
+      .edits = { { .schedule = "@every 1m", JITTER } },
+      .script = "5 fill; 65 crash; 65 edit a; 66 start; 99 end",
+      .story = "60 a@60; 61 a@60 success; 66 a@60..60 unrecorded 1" },
     { "restarts add no start run to one that is unfinished",
       .jobs = { { .schedule = "@manual", .run_at_start = true, .steps = "1s:10", .retries = 1 } },
       .script = "3 crash; 4 start; 5 crash; 6 start; 30 end",

@@ -6,6 +6,7 @@
 #define TEN .schedule = "@every 10s", .shared = true
 #define MINUTE .schedule = "@every 1m", .shared = true
 #define MANUAL .schedule = "@manual", .shared = true
+#define JITTER .jitter_us = (30 * SECOND_US)
 
 static const struct scenario scenarios[] = {
     { "one host runs each occurrence, and another goes on without it", .hosts = 2,
@@ -40,8 +41,19 @@ static const struct scenario scenarios[] = {
                "37.75 A a@30 success; 40 A b@40; 40 A a@40; 41 A b@40 success; 41 A a@40 success" },
     { "a pause is the cluster's", .hosts = 2, .jobs = { { TEN } },
       .script = "5 B pause a; 25 A resume a; 35 end", .story = "30 A a@30; 31 A a@30 success" },
+    { "it costs nothing that jitter makes due after it", .hosts = 2, .jobs = { { MINUTE, JITTER } },
+      .script = "0.1 B pause a; 60.1 A resume a; 99 end",
+      .story = "70.924 A a@60; 71.924 A a@60 success" },
+    { "a waiting run that was taken over outlives an upgrade", .hosts = 2,
+      .jobs = { { MANUAL, .steps = "1s:10", .retries = 1 } },
+      .script = "1 A run a; 3 A stop 1; 9.5 B upgrade; 30 end",
+      .story = "1 A a@1 manual; 2 A a@1 retrying; 12 B a@1 manual #2; 13 B a@1 success" },
     { "a clock that steps ahead starts nothing early, and does not spin", .hosts = 2,
       .jobs = { { TEN } }, .script = "1 B crash; 2.5 A step 8; 15 end",
+      .story = "10 A a@10; 11 A a@10 success" },
+    { "a claim that was refused as early hides nothing from a new schedule", .hosts = 2,
+      .jobs = { { MINUTE } }, .edits = { { TEN } },
+      .script = "1 B crash; 2.5 A step 58; 5 A step -58; 6 A edit a; 6 A reload; 15 end",
       .story = "10 A a@10; 11 A a@10 success" },
     { "a run between steps holds no seat once the lease is gone", .hosts = 2, .max_running = 1,
       .jobs = { { MANUAL, .steps = "2s 2s" }, { .schedule = "@manual" } },
@@ -87,6 +99,14 @@ static const struct scenario scenarios[] = {
       .script = "1 B crash; 15 A edit a; 15 A reload; 25 A revert a; 25 A reload; 35 end",
       .story = "10 A a@10; 11 A a@10 success; 20 A a@20; 21 A a@20 success; 30 A a@30; 31 A a@30 "
                "success" },
+    { "nor over a restart, when it leaves the cluster", .hosts = 2, .jobs = { { MINUTE } },
+      .edits = { { .schedule = "@every 1m", JITTER } },
+      .script = "1 B crash; 62 A crash; 62 A edit a; 63 A start; 99 end",
+      .story = "60 A a@60; 61 A a@60 success" },
+    { "or enters it", .hosts = 2, .jobs = { { .schedule = "@every 1m" } },
+      .edits = { { MINUTE, JITTER } },
+      .script = "1 B crash; 61.5 A crash; 61.5 A edit a; 61.6 A start; 99 end",
+      .story = "60 A a@60; 61 A a@60 success" },
 };
 
 START_TEST(scenario) {

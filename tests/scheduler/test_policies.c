@@ -50,7 +50,8 @@ static const struct scenario scenarios[] = {
       .jobs = { { .schedule = "@every 1m", .jitter_us = 30 * SECOND_US },
                 { .schedule = "@every 1m", .jitter_us = 30 * SECOND_US } },
       .script = "100 crash; 101 start; 155 end",
-      .story = "72.829 a@60; 73.829 a@60 success; 80.514 b@60; 81.514 b@60 success; "
+      .story = "12.829 a@0; 13.829 a@0 success; 20.514 b@0; 21.514 b@0 success; "
+               "72.829 a@60; 73.829 a@60 success; 80.514 b@60; 81.514 b@60 success; "
                "132.829 a@120; 133.829 a@120 success; 140.514 b@120; 141.514 b@120 success" },
     { "timezone, over the start of summer time",
       .jobs = { { .schedule = "30 2 28,29 3 *", .zone = "Europe/Berlin" } },
