@@ -48,7 +48,8 @@ BEGIN
         ORDER BY latest DESC, fence DESC LIMIT least(most, page_runs)) page;
     RETURN jsonb_build_object(
         'runs', coalesce(finished, '[]') || coalesce(unfinished, '[]'),
-        'next', CASE WHEN jsonb_array_length(finished) = page_runs AND most IS DISTINCT FROM page_runs
+        'next', CASE WHEN jsonb_array_length(finished) = page_runs
+                AND most IS DISTINCT FROM page_runs
                 THEN question || jsonb_build_object('last', last, 'seen', seen,
                                                     'limit', coalesce(most - page_runs, 0)) END);
 END $$;
