@@ -166,6 +166,8 @@ static void audit_host_job(char name) {
 }
 
 void fleet_audit(void) {
+    wait_for_lines("tick.ran", 1);
+    wait_for_lines("long.ran", 1);
     wait_for_work_under_way();
     bool all_lived = stop_daemons();
     fleet_audit_job("tick");
