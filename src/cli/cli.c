@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 const char *cli_flag(const struct invocation *invocation, const char *name) {
     const struct flag *flags = invocation->command->flags;
@@ -41,7 +42,8 @@ int cli_misuse(const struct invocation *invocation, const char *format, ...) {
 
 int cli_no_such_job(const struct config *config, const char *name) {
     CLEANUP(freep) char *why = status_why_no_job(config, name);
-    return cli_fail("%s", why);
+    bool may_lack_sudo = geteuid() != 0 && config->job_count == 0 && config->error_count == 0;
+    return cli_fail("%s%s", why, may_lack_sudo ? "; for the system's, use sudo" : "");
 }
 
 char *cli_state_dir(const struct invocation *invocation) {

@@ -135,6 +135,7 @@ void key_apply(struct load *load, const struct key *key, const char *text, uint3
     }
     if (r == -ENOENT && !load->sources->runs_jobs) {
         load_warning(load, line, "%s: %s; the daemon will need it", key->name, cause.text);
+        load->cluster_lacks_variable |= key->type == &type_database;
         /* What needs a token must not be blamed for its absence. */
         if (key->type == &type_token)
             (void) value_store_text(&(struct value){ .key = key, .text = text },

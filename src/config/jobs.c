@@ -193,7 +193,7 @@ static bool is_set(const struct load *load, const struct draft *draft, const cha
 /* A guess would run a job on every host that was meant for one, or the reverse. */
 static void check_scope(struct load *load, const struct draft *draft,
                         const struct job_options *options) {
-    bool has_cluster = load->config->settings.cluster;
+    bool has_cluster = load->config->settings.cluster || load->cluster_lacks_variable;
     if (has_cluster && !is_set(load, draft, "scope"))
         load_error(load, draft->section->line,
                    "in a cluster, a job or [defaults] must set scope to host or cluster");

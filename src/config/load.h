@@ -65,6 +65,7 @@ struct load {
     uint64_t default_keys;
     size_t default_bytes;
     uint32_t daemon_line, daemon_heartbeat_line; /* in hbcron.conf; 0 if they are absent */
+    bool cluster_lacks_variable; /* so it is not in our settings, but will be in the daemon's */
     struct memo zones, schedules, options, secret_variables;
     struct memo zone_faults;        /* each a struct cause */
     struct buffer value, signature; /* scratch */

@@ -37,6 +37,7 @@ static void reset(struct load *load) {
     freep(&load->defaults_text);
     load->defaults.entry_count = load->default_bytes = 0;
     load->default_keys = 0;
+    load->cluster_lacks_variable = false;
     load->defaults.line = load->daemon_line = load->daemon_heartbeat_line = 0;
 }
 

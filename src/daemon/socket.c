@@ -70,8 +70,8 @@ int socket_connect(const char *state_dir, struct cause *cause) {
     int fd = open_socket(state_dir, false);
     if (fd == -ENOENT || fd == -ENOTDIR || fd == -ECONNREFUSED)
         return cause_set(cause, -ECONNREFUSED,
-                         "no daemon is running on %s; start it, or name its --state-dir",
-                         state_dir);
+                         "no daemon is running on %s; start it, or name its --state-dir%s",
+                         state_dir, geteuid() != 0 ? "; for the system's, use sudo" : "");
     if (fd == -EACCES)
         return cause_set(
             cause, fd,

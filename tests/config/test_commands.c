@@ -52,6 +52,15 @@ START_TEST(an_unset_variable_is_a_warning_for_check) {
 }
 END_TEST
 
+START_TEST(check_knows_of_a_cluster_whose_password_it_lacks) {
+    scratch_write("hbcron.conf", "[daemon]\ncluster = postgresql://a:${NOT_SET_HERE}@b/c\n");
+    scratch_write("jobs.d/a.ini", JOB "scope = cluster\ntimezone = UTC\n");
+    ASSERT_CONTAINS(hbcron("check").out, "1 job, 0 errors, 1 warning");
+    scratch_write("jobs.d/a.ini", JOB);
+    ASSERT_CONTAINS(hbcron("check").out, "error: in a cluster, a job or [defaults] must set scope");
+}
+END_TEST
+
 static const struct {
     const char *lines, *warning; /* NULL for none */
 } slips[] = {
@@ -113,6 +122,7 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, check_lists_jobs_and_problems);
     tcase_add_test(tcase, check_shows_no_secret);
     tcase_add_test(tcase, an_unset_variable_is_a_warning_for_check);
+    tcase_add_test(tcase, check_knows_of_a_cluster_whose_password_it_lacks);
     ADD_TABLE_TEST(tcase, check_warns_of_slips, slips);
     tcase_add_test(tcase, import_keeps_comments_and_the_owner);
     tcase_add_test(tcase, import_fails_aloud_and_loses_no_line);

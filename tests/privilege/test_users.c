@@ -34,6 +34,15 @@ START_TEST(a_job_reaches_nothing_of_the_daemon_or_of_another_job) {
 }
 END_TEST
 
+START_TEST(a_user_who_forgot_sudo_is_told) {
+    ASSERT_STATUS(shell("cp $HBCRON copy"), 0);
+    const char *as_user =
+        geteuid() == 0 ? "setpriv --reuid " STRANGER " --regid " STRANGER " --clear-groups" : "";
+    ASSERT_CONTAINS(shell("HOME=$PWD %s ./copy %s backup", as_user, _i ? "kill" : "run").err,
+                    "use sudo");
+}
+END_TEST
+
 /* A job that cannot start is told of by root, who must not run the sendmail that its user chose. */
 static const struct {
     const char *keys, *senders;
@@ -140,6 +149,7 @@ Suite *test_suite(void) {
     Suite *suite = suite_create("privilege: users");
     TCase *tests = tcase_create("users");
     tcase_add_test(tests, a_job_reaches_nothing_of_the_daemon_or_of_another_job);
+    tcase_add_loop_test(tests, a_user_who_forgot_sudo_is_told, 0, 2);
     ADD_TABLE_TEST(tests, root_runs_no_hook_or_sendmail_of_a_user, mails);
     ADD_TABLE_TEST(tests, a_crontab_in_the_spool_cannot_name_another_user, spool_readers);
     tcase_add_loop_test(tests, a_crontabs_zone_is_no_path, 0, 2);
