@@ -1,13 +1,12 @@
 #include "cli/status_parts.h"
 
 #include "base/duration.h"
+#include "daemon/status.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 enum {
@@ -115,16 +114,21 @@ enum colour state_colour(const json_t *job) {
                                                : COLOUR_YELLOW;
 }
 
+static enum result result_with_initial(char letter) {
+    for (enum result result = RESULT_SUCCESS; result <= RESULT_MISSED; result++)
+        if (status_initial(result) == letter)
+            return result;
+    return RESULT_NONE;
+}
+
 /* Oldest first. A letter tells what went wrong, so that it reads without colour too. */
 void table_strip(struct table *table, const json_t *job, size_t most) {
-    const json_t *recent = json_object_get(job, "recent");
+    const char *recent = json_get_text(job, "recent");
     table_cell(table, COLOUR_NONE, "%s", "");
-    for (size_t i = MIN(most, json_array_size(recent)); i-- > 0;) {
-        enum result result = result_named(json_string_value(json_array_get(recent, i)));
-        const char letter[] = {
-            (char) (result == RESULT_NONE ? '?' : toupper(*result_names[result])), 0
-        };
-        table_extend(table, result_colour(result), result == RESULT_SUCCESS ? "✓" : letter);
+    for (size_t i = recent ? strnlen(recent, most) : 0; i-- > 0;) {
+        enum result result = result_with_initial(recent[i]);
+        table_extend(table, result_colour(result),
+                     result == RESULT_SUCCESS ? "✓" : (char[]){ recent[i], '\0' });
     }
 }
 

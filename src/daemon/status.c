@@ -2,6 +2,7 @@
 
 #include "base/duration.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -48,14 +49,18 @@ static void put_definition(json_t *object, const struct job_view *view) {
         json_put(object, "disabled", json_true());
 }
 
+char status_initial(enum result result) {
+    return (char) toupper(*result_names[result]);
+}
+
 static void put_summary(json_t *object, const struct job_summary *summary) {
-    json_t *recent = json_array();
+    char recent[RECENT_RESULTS + 1] = "";
     for (size_t i = 0; i < RECENT_RESULTS && summary->recent[i] != RESULT_NONE; i++)
-        (void) json_array_append_new(recent, json_string_nocheck(result_names[summary->recent[i]]));
+        recent[i] = status_initial(summary->recent[i]);
     json_put(object, "last_finished", json_time(summary->last_finished_us));
     json_put(object, "last_success", json_time(summary->last_success_us));
     json_put_integer(object, "last_duration_ms", summary->last_duration_us / MILLISECOND_US);
-    json_put(object, "recent", recent);
+    json_put_text(object, "recent", recent);
 }
 
 void status_put_activity(json_t *object, const struct job_view *view,
@@ -210,7 +215,7 @@ char *status_why_waiting(const struct engine *engine, const char *name) {
     scheduler_each_job(engine_scheduler(engine), name, copy_view, &view);
     if (view.job && job_is_shared(view.job))
         return xstrdup("waiting for its turn in the cluster");
-    if (view.waiting == 0)
+    if (!view.job || view.waiting == 0)
         return xstrdup("waiting for the ledger");
     if (view.running + view.waiting > 1 && view.job->options->overlap != OVERLAP_ALLOW)
         return why_behind(view.oldest_run);

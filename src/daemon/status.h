@@ -15,6 +15,8 @@ json_t *status_of_job(const struct job_facts *facts);
 /* Sets the part of that which is not its definition, and so does not look at view->job. */
 void status_put_activity(json_t *object, const struct job_view *view,
                          const struct job_summary *summary);
+/* The letter of a result in "recent". */
+char status_initial(enum result result);
 
 /* The names of all jobs, faulty ones included, sorted. */
 struct strings status_live_names(const struct engine *engine);

@@ -18,6 +18,7 @@ static void wait_for_text(const char *file, const char *text) {
 
 START_TEST(run_gives_output_and_status) {
     write_job("loud", "echo out; echo err >&2; exit 7", "");
+    write_job("mixed", "test -e go", "");
     write_job("shot", "kill -USR1 $$", "");
     write_job("late", "trap 'exit 0' TERM; while sleep 0.01; do :; done", "timeout = 200ms");
     write_job("odd", "printf 'a\\0\\033b' | tr '\\0' 0; exit 4", "success_codes = 4\nenabled = no");
@@ -39,6 +40,11 @@ START_TEST(run_gives_output_and_status) {
     ASSERT_MATCHES(hbcron("logs loud --json").json, "exit_code=7 output~err");
     ASSERT_CONTAINS(hbcron("status").out, "failure: exit code 7");
     ASSERT_CONTAINS(hbcron("status loud").out, "Its output");
+    ASSERT_STATUS(hbcron("run mixed"), 1);
+    scratch_write("go", "\n");
+    ASSERT_STATUS(hbcron("run mixed"), 0);
+    ASSERT_MATCHES(job_status("mixed"), "recent=SF");
+    ASSERT_CONTAINS(hbcron("status mixed").out, " F✓\n");
     ASSERT_MATCHES(job_status("odd"), "state=disabled last_result=success next=null");
     stop_if(daemon);
 }
