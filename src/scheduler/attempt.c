@@ -69,15 +69,15 @@ void run_doom(struct scheduler *scheduler, struct run *run, enum result result,
     if (run->doom != RESULT_KILLED) {
         run->doom = result;
         run->doom_detail = detail;
-        if (run->state == RUN_RUNNING) {
+        if (run->state == RUN_RUNNING)
             set_result(&run->record, result, detail);
-            run_record(scheduler, run);
-        }
     }
-    if (run->state == RUN_RUNNING)
+    if (run->state == RUN_RUNNING) {
+        run_record(scheduler, run); /* also one that was killed: it may have been marked stale */
         run_act(scheduler, run, (struct action){ .kind = ACTION_STOP });
-    else if (run->state != RUN_CLAIMING)
+    } else if (run->state != RUN_CLAIMING) {
         run_meet_doom(scheduler, run);
+    }
 }
 
 void run_kill(struct scheduler *scheduler, struct run *run, enum stop_reason reason) {

@@ -274,6 +274,7 @@ static void wind_up(struct chaos *chaos) {
         for (size_t job = 0; job < JOBS_MAX; job++)
             host_write_job(chaos->host, job, &(struct job_spec){ 0 });
         host_reload(chaos->host);
+        chaos->host->commit_us = world->now.steady_us; /* for what a full disk has held up */
     }
     int64_t patience_us = is_cluster(chaos) ? DAY_US : 365 * DAY_US;
     for (int64_t until_us = world->now.steady_us + patience_us;
