@@ -23,6 +23,10 @@ int64_t slot_newest_seen(const struct slot *slot) {
     return slot->line_length > 0 ? slot->line_end : slot->cursor;
 }
 
+void slot_set_line_end(struct slot *slot, int64_t instant) {
+    slot->line_end = MAX(instant, 0) & ((INT64_C(1) << 38) - 1);
+}
+
 static bool has_cursor(const struct slot *slot) {
     return !slot->is_retired && slot->cursor > 0 && slot->contact != CONTACT_JOINING;
 }
@@ -39,6 +43,18 @@ bool slot_owes(const struct slot *slot, int64_t instant) {
     return has_cursor(slot) && slot->paused_until_us == 0 && instant > slot->cursor;
 }
 
+static struct run_record *stretch_of(const struct scheduler *scheduler, const struct slot *slot) {
+    char *found = index_find(&scheduler->stretches, slot->job->name);
+    return found ? CONTAINER_OF(found, struct run_record, job) : NULL;
+}
+
+void slot_end_stretch(struct scheduler *scheduler, const struct slot *slot) {
+    struct run_record *stretch = stretch_of(scheduler, slot);
+    if (stretch)
+        index_remove(&scheduler->stretches, stretch->job);
+    free(stretch);
+}
+
 static void add_to_stretch(struct run_record *stretch, const struct span *span) {
     stretch->last_missed = span->last;
     stretch->missed_count += span->count;
@@ -53,13 +69,14 @@ static void miss(struct scheduler *scheduler, struct slot *slot, int64_t until, 
         return;
     slot->cursor = span.last;
     struct job_state state = slot_state(scheduler, slot);
-    if (slot->stretch && slot->stretch->reason == reason) {
-        add_to_stretch(slot->stretch, &span);
+    struct run_record *stretch = stretch_of(scheduler, slot);
+    if (stretch && stretch->reason == reason) {
+        add_to_stretch(stretch, &span);
         perform(scheduler, (struct action){ .kind = ACTION_RECORD,
                                             .name = slot->job->name,
                                             .job = slot->job,
                                             .state = &state,
-                                            .run = slot->stretch });
+                                            .run = stretch });
         return;
     }
     struct run *run = run_new(scheduler, slot, TRIGGER_SCHEDULE, span.first);
@@ -69,12 +86,14 @@ static void miss(struct scheduler *scheduler, struct slot *slot, int64_t until, 
     run->record.reason = reason;
     add_to_stretch(&run->record, &span);
     run_begin(scheduler, run, &state);
-    free(TAKE(slot->stretch));
+    slot_end_stretch(scheduler, slot);
 
-    if (run->is_shared) /* the cluster joins its stretches itself */
+    if (run->is_shared) { /* the cluster joins its stretches itself */
         slot->contact = CONTACT_CLAIMING;
-    else if (reason == REASON_OVERLAP)
-        slot->stretch = xmemdup(&run->record, sizeof run->record);
+    } else if (reason == REASON_OVERLAP) {
+        stretch = xmemdup(&run->record, sizeof run->record);
+        (void) index_add(&scheduler->stretches, stretch->job);
+    }
 }
 
 void slot_miss_until(struct scheduler *scheduler, struct slot *slot, int64_t until,
@@ -115,7 +134,7 @@ void slot_write_off(struct scheduler *scheduler, struct slot *slot, int64_t unti
                  : "");
     slot->line_length = 0;
     slot->is_lined_up = slot->is_behind = false;
-    free(TAKE(slot->stretch));
+    slot_end_stretch(scheduler, slot);
 }
 
 void slot_rewind(struct scheduler *scheduler, struct slot *slot) {

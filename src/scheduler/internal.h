@@ -33,8 +33,8 @@ struct slot {
     int64_t paused_until_us;
     /* The line: occurrences after the cursor that have come due and are to run. Only the cursor is
      * stored, so after a restart they are judged again. */
-    int64_t line_end;
     uint16_t line_length;
+    int64_t line_end : 39; /* room for the year 9999; see slot_set_line_end */
 
     bool is_listed : 1;   /* in the job list; a removed job keeps its slot for its runs */
     bool is_new : 1;      /* not yet scheduled by this program */
@@ -44,9 +44,9 @@ struct slot {
     bool wants_start : 1; /* it owes a run for run_at_start or @reboot */
     enum contact contact : 3;
 
-    struct run *runs;           /* unfinished, oldest first */
-    struct run_record *stretch; /* missed for overlap, and still growing */
+    struct run *runs; /* unfinished, oldest first */
 };
+_Static_assert(sizeof(struct slot) <= 56, "each job has one, and malloc's next size is 16 more");
 
 enum run_state {
     RUN_CLAIMING, /* its record is on the way to the ledger; the phase says what comes next */
@@ -91,6 +91,7 @@ struct scheduler {
     bool has_cluster;
     struct standing standing;
     struct heap slot_deadlines;
+    struct index stretches; /* by job: records of what is missed for overlap, and still growing */
 
     struct index runs;
     size_t waiting_count, finished_count;
@@ -108,7 +109,7 @@ void tell_correction(struct scheduler *scheduler);
 bool is_reboot(const struct job *job);
 struct slot *slot_find(const struct scheduler *scheduler, const char *name);
 struct slot *slot_for_removed_job(struct scheduler *scheduler, const char *name);
-void slot_free(struct slot *slot);
+void slot_free(struct scheduler *scheduler, struct slot *slot);
 struct job_state slot_state(const struct scheduler *scheduler, const struct slot *slot);
 void slot_record(const struct scheduler *scheduler, const struct slot *slot);
 
@@ -119,6 +120,9 @@ int64_t slot_due_by(const struct scheduler *scheduler, const struct slot *slot, 
 int64_t slot_next_due_us(const struct scheduler *scheduler, const struct slot *slot);
 /* The newest occurrence that has been decided or is in line. */
 int64_t slot_newest_seen(const struct slot *slot);
+void slot_set_line_end(struct slot *slot, int64_t instant);
+/* What it misses next begins a new stretch. */
+void slot_end_stretch(struct scheduler *scheduler, const struct slot *slot);
 /* Whether the schedule has yet to decide `instant`. */
 bool slot_owes(const struct slot *slot, int64_t instant);
 void slot_miss_until(struct scheduler *scheduler, struct slot *slot, int64_t until,

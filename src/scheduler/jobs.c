@@ -67,9 +67,9 @@ static struct slot *slot_new(struct job *job) {
     return slot;
 }
 
-void slot_free(struct slot *slot) {
+void slot_free(struct scheduler *scheduler, struct slot *slot) {
+    slot_end_stretch(scheduler, slot);
     job_unref(slot->job);
-    free(slot->stretch);
     free(slot);
 }
 
@@ -137,7 +137,7 @@ static struct slot *unlist(struct scheduler *scheduler, struct slot *slot) {
     heap_set(&scheduler->slot_deadlines, &slot->deadline, NEVER);
     if (slot->runs)
         return slot;
-    slot_free(slot);
+    slot_free(scheduler, slot);
     return NULL;
 }
 

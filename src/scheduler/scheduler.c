@@ -21,6 +21,7 @@ struct scheduler *scheduler_new(const struct scheduler_setup *setup) {
     struct scheduler *scheduler = xcalloc(1, sizeof *scheduler);
     scheduler->setup = *setup;
     scheduler->runs.compare = compare_id128;
+    scheduler->stretches.compare = compare_text;
     turns_init(scheduler);
     return scheduler;
 }
@@ -37,7 +38,7 @@ void scheduler_free(struct scheduler *scheduler) {
             turn_yield(scheduler, run);
     index_clear(&scheduler->runs, free_run);
     for (size_t i = 0; i < scheduler->slot_count; i++)
-        slot_free(scheduler->slots[i]);
+        slot_free(scheduler, scheduler->slots[i]);
     free(scheduler->slots);
     heap_free(&scheduler->slot_deadlines);
     heap_free(&scheduler->run_deadlines);

@@ -104,7 +104,7 @@ static void decide_again(struct scheduler *scheduler, struct slot *slot, const s
                        (refused->result != RESULT_MISSED || refused->reason == REASON_OVERLAP);
     /* What our clock took for due, before we knew that it is ahead, leaves the line again. */
     int64_t due = slot_due_by(scheduler, slot, scheduler->now.wall_us);
-    slot->line_end = MIN(slot->line_end, due);
+    slot_set_line_end(slot, MIN(slot->line_end, due));
     slot->line_length =
         line_stands ? (uint16_t) span_between(slot->job, slot->cursor, slot->line_end).count : 0;
     if (answer->verdict == VERDICT_LOST && answer->cursor < refused->scheduled)

@@ -37,7 +37,7 @@ static void run_occurrence(struct scheduler *scheduler, struct slot *slot, int64
     if (run->is_shared)
         slot->contact = CONTACT_CLAIMING;
 
-    free(TAKE(slot->stretch));
+    slot_end_stretch(scheduler, slot);
     begin_run(scheduler, slot, run);
 }
 
@@ -55,7 +55,7 @@ static void judge_downtime(struct scheduler *scheduler, struct slot *slot, int64
         job_is_shared(slot->job) && oldest_us < scheduler->standing.failed_us + DOWNTIME_US;
     slot_miss_until(scheduler, slot, kept.count > 0 ? kept.first - 1 : until,
                     was_cut_off ? REASON_CLUSTER : REASON_DOWNTIME);
-    slot->line_end = kept.last;
+    slot_set_line_end(slot, kept.last);
     slot->line_length = (uint16_t) kept.count;
     slot->is_behind = kept.count > 0;
     slot->is_lined_up = kept.count > 0 && rule->mode == CATCH_UP_ALL;
@@ -73,7 +73,7 @@ static void line_up(struct scheduler *scheduler, struct slot *slot) {
     }
     for (; next <= until && slot->contact != CONTACT_CLAIMING;
          next = occurrence_after(slot->job, next)) {
-        slot->line_end = next;
+        slot_set_line_end(slot, next);
         if (slot->line_length == LINE_MAX_LENGTH)
             slot_miss_until(scheduler, slot, occurrence_after(slot->job, slot->cursor),
                             REASON_OVERLAP);
