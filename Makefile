@@ -15,8 +15,12 @@ PACKAGES = gcc libc6-dev pkg-config tzdata libsystemd-dev libinih-dev libcurl4-o
 	libjansson-dev libsqlite3-dev libmicrohttpd-dev
 PACKAGES_deb = build-essential debhelper
 
-CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection
-LDFLAGS ?= -Wl,-z,relro,-z,now
+BRANCH_PROTECTION_x86_64 = -fcf-protection
+BRANCH_PROTECTION_aarch64 = -mbranch-protection=standard
+MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)))
+CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fPIE -fstack-protector-strong -fstack-clash-protection \
+	$(BRANCH_PROTECTION_$(MACHINE))
+LDFLAGS ?= -pie -Wl,-z,relro,-z,now
 WARNINGS = -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wformat=2 -Wundef -Wvla -Wcast-qual \
 	-Wwrite-strings -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
 SOURCE_DATE_EPOCH ?= $(shell date +%s)
@@ -114,8 +118,9 @@ install: $(BUILD)/hbcron
 	$(call install_unit,systemd/user/hbcron.service,$(USER_UNITDIR))
 	@for pair in $(PRESENT_DATA); do \
 		install -Dm644 "$${pair%:*}" '$(DESTDIR)$(DATADIR)'/"$${pair#*:}" || exit; done
-	test -d '$(DESTDIR)$(CONFDIR)/jobs.d' || install -dm755 '$(DESTDIR)$(CONFDIR)/jobs.d'
-	test -e '$(DESTDIR)$(CONFDIR)/hbcron.conf' || install -m644 etc/hbcron.conf '$(DESTDIR)$(CONFDIR)'
+	test -d '$(DESTDIR)$(CONFDIR)/jobs.d' || \
+		{ install -dm755 '$(DESTDIR)$(CONFDIR)' && install -dm700 '$(DESTDIR)$(CONFDIR)/jobs.d'; }
+	test -e '$(DESTDIR)$(CONFDIR)/hbcron.conf' || install -m600 etc/hbcron.conf '$(DESTDIR)$(CONFDIR)'
 
 # Settings, jobs and state stay.
 uninstall:

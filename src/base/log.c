@@ -42,7 +42,8 @@ static struct {
     _Atomic enum log_format format; /* auto until it is configured */
     bool queues, has_writer;
     int relief_fd;
-    size_t unwritten;     /* entries that a write failed for */
+    size_t unwritten; /* entries that a write failed for */
+    atomic_bool raw_has_failed;
     atomic_size_t writes; /* shows that the reader is alive */
 
     pthread_mutex_t mutex; /* for all below */
@@ -123,7 +124,8 @@ static void render(json_t *entry, struct buffer *out) {
 static void render_item(const struct item *item, struct buffer *out) {
     if (!item->entry) {
         write_out(out);
-        (void) write_all(item->fd, item->lines, item->size);
+        if (write_all(item->fd, item->lines, item->size) < 0)
+            logger.raw_has_failed = true;
         return;
     }
     if (!item->has_lines) {
@@ -233,6 +235,10 @@ void log_write_lines(json_t *entry, const char *lines, size_t size) {
 
 void log_write_raw(int fd, const char *bytes, size_t size) {
     submit(&(struct item){ .fd = fd, .size = size }, bytes);
+}
+
+bool log_raw_has_failed(void) {
+    return logger.raw_has_failed;
 }
 
 void log_say(enum log_level level, const char *event, const char *job, const char *format, ...) {

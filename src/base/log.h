@@ -35,6 +35,7 @@ void log_say(enum log_level level, const char *event, const char *job, const cha
 void log_write_lines(json_t *entry, const char *lines, size_t size);
 /* Writes the bytes as they are, in their turn among the entries. */
 void log_write_raw(int fd, const char *bytes, size_t size);
+bool log_raw_has_failed(void);
 
 /* Yields an eventfd that becomes readable when the lag has lessened. */
 int log_start(void);

@@ -12,7 +12,8 @@ static int run(const struct invocation *invocation) {
     if (invocation->json)
         cli_print_json(json_incref(json_object_get(runner.outcome, "event")));
     status = (int) json_get_integer(runner.outcome, "status");
-    if (status == 0 && runner.has_lost_output)
+    log_drain(status == 0);
+    if (status == 0 && (runner.has_lost_output || log_raw_has_failed()))
         return cli_fail("the run succeeded, but its output here is not whole");
     return status;
 }

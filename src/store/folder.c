@@ -54,13 +54,25 @@ static int prepare_folder(const char *folder, struct cause *cause) {
     return 0;
 }
 
+/* In a folder such as /tmp, anyone could have made the file first. */
+static bool is_planted(const char *folder, const struct stat *file) {
+    struct stat status;
+    return file->st_uid != geteuid() && file->st_uid != 0 && stat(folder, &status) == 0 &&
+           (status.st_mode & S_ISVTX) && file->st_uid != status.st_uid;
+}
+
 int folder_open_file(const char *folder, const char *name, struct cause *cause) {
     CLEANUP(freep) char *path = xasprintf("%s/%s", folder, name);
     int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
     if (fd < 0)
         return unusable(folder, name, cause);
     struct stat status;
-    if (fstat(fd, &status) == 0 && (status.st_mode & 0777) != 0600)
+    if (fstat(fd, &status) < 0 || is_planted(folder, &status)) {
+        (void) close(fd);
+        return cause_set(cause, -EPERM, "%s belongs to another user; name a private --state-dir",
+                         path);
+    }
+    if ((status.st_mode & 0777) != 0600)
         (void) fchmod(fd, 0600); /* not all file systems have modes */
     return fd;
 }

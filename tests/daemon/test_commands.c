@@ -118,6 +118,8 @@ START_TEST(output_that_cannot_be_written_is_a_failure) {
     ASSERT_CONTAINS(ran.err, "cannot write the output");
     ASSERT_STATUS(shell("$HBCRON logs a --state-dir state > /dev/full"), 1);
     instance_stop(daemon);
+    ASSERT_STATUS(
+        shell("$HBCRON run a --config hbcron.conf --jobs jobs.d --state-dir state > /dev/full"), 1);
 }
 END_TEST
 

@@ -134,6 +134,16 @@ START_TEST(a_daemon_whose_state_folder_another_has_taken_stops) {
 }
 END_TEST
 
+START_TEST(state_files_that_another_user_made_first_are_refused) {
+    SKIP_UNLESS_ROOT();
+    ASSERT_STATUS(
+        shell("mkdir -m 1777 state && touch state/other state/lock && chown 54321 state/lock"), 0);
+    struct ran ran = hbcron("daemon");
+    ASSERT_STATUS(ran, 1);
+    ASSERT_CONTAINS(ran.out, "belongs to another user");
+}
+END_TEST
+
 START_TEST(run_gives_a_slow_reader_all_the_output) {
     scratch_write("jobs.d/a.ini", "[a]\nschedule = @manual\nlog_output = no\n"
                                   "command = head -c 50000000 /dev/zero\n");
@@ -153,6 +163,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, entries_that_could_not_be_written_are_counted);
     tcase_add_test(tests, a_deleted_state_folder_is_made_anew_socket_and_all);
     tcase_add_test(tests, a_daemon_whose_state_folder_another_has_taken_stops);
+    tcase_add_test(tests, state_files_that_another_user_made_first_are_refused);
     tcase_add_test(tests, run_gives_a_slow_reader_all_the_output);
     Suite *suite = suite_create("engine: trouble");
     suite_add_tcase(suite, tests);

@@ -40,7 +40,7 @@ START_TEST(an_ordinary_user_installs_at_home) {
     ASSERT_CONTAINS(scratch_read("home/.local/share/systemd/user/hbcron.service"),
                     textf("ExecStart=%s daemon\n", scratch_path("home/.local/bin/hbcron")));
     ck_assert_str_eq(shell("cd home/.config/hbcron && stat -c %%a . hbcron.conf jobs.d").out,
-                     "755\n644\n755\n");
+                     "755\n600\n700\n");
 }
 END_TEST
 
