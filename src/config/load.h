@@ -9,7 +9,7 @@ enum {
     FILE_MAX_BYTES = 16 * 1024 * 1024,
     LINE_MAX_BYTES = 128000, /* Linux takes no argument or variable over 128 KiB */
     JOBS_MAX = 1000000,
-    OPTIONS_MAX_BYTES = 256 * 1024 * 1024, /* variables and defaults multiply by the jobs */
+    OPTIONS_MAX_BYTES = 100 * 1024 * 1024, /* variables and defaults multiply by the jobs */
     PROBLEMS_LISTED_PER_FILE = 100,
 };
 

@@ -28,7 +28,7 @@ static const struct {
     /* No two jobs can share their options. */
     { "--crontab",
       "printf 'V%d=%0400d\\n' $(seq -f '%g 1' 1000); seq 20000 | sed 's/.*/V1=&\\n@daily x/'",
-      "its jobs are larger than 256 MiB" },
+      "its jobs are larger than 100 MiB" },
     /* Below every limit, but one typo is met by each job. */
     { "--crontab", "echo CRON_TZ=Europe/Berlim; seq -f '@daily x %g' 100000",
       "did you mean Europe/Berlin?" },
