@@ -170,7 +170,7 @@ END_TEST
 START_TEST(variables_cannot_multiply_without_end) {
     ASSERT_STATUS(shell("(printf 'A=%%060000d\\n' 0; seq -f '@daily x %%g' 100000) > tab"), 0);
     const struct config *config = load_crontab("tab", false, NULL);
-    ASSERT_CONTAINS(problems_of(config), "its jobs are larger than 256 MiB");
+    ASSERT_CONTAINS(problems_of(config), "its jobs are larger than 100 MiB");
     ck_assert_uint_lt(config->job_count, 5000);
 }
 END_TEST

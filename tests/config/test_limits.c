@@ -27,7 +27,7 @@ static const struct {
     { "--crontab", "seq -f 'V%g=1' 1001", "may have 1000 variables" },
     /* No two jobs can share their options. */
     { "--crontab",
-      "printf 'V%d=%0400d\\n' $(seq -f '%g 1' 1000); seq 20000 | sed 's/.*/V1=&\\n@daily x/'",
+      "printf 'V%d=%050d\\n' $(seq -f '%g 1' 1000); seq 20000 | sed 's/.*/V1=&\\n@daily x/'",
       "its jobs are larger than 100 MiB" },
     /* Below every limit, but one typo is met by each job. */
     { "--crontab", "echo CRON_TZ=Europe/Berlim; seq -f '@daily x %g' 100000",

@@ -51,7 +51,7 @@ static void tell(const struct host *host, const struct action *action) {
 }
 
 static int64_t microseconds(const char *seconds) {
-    double number = strtod(seconds, NULL) * SECOND_US;
+    double number = seconds ? strtod(seconds, NULL) * SECOND_US : 0;
     return (int64_t) (number + (number < 0 ? -0.5 : 0.5));
 }
 
