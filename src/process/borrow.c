@@ -1,12 +1,13 @@
 #include "process/borrow.h"
 
-#include "base/clock.h"
 #include "base/memory.h"
 
 #include <errno.h>
 #include <linux/futex.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdlib.h>
+#include <sys/queue.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 #ifdef __SANITIZE_ADDRESS__
@@ -15,63 +16,87 @@
 #define ASAN_UNPOISON_MEMORY_REGION(address, size)
 #endif
 
-#define PATIENCE_US (250 * MILLISECOND_US)
-#define DEATH_US (10 * MILLISECOND_US)
-
 enum {
-    STACK_BYTES = 48 * 1024, /* a path and a printf, with room for sanitizers */
+    STACK_BYTES = 32 * 1024, /* a printf, with room for sanitizers */
 };
 
-/* The kernel clears `*present` when the child no longer uses our memory. */
-static bool await_departure(const _Atomic pid_t *present, int64_t span_us) {
-    int64_t until_us = clock_steady_us() + span_us;
-    struct timespec until = { until_us / SECOND_US, until_us % SECOND_US * 1000 };
-    for (pid_t seen; (seen = *present) != 0 && clock_steady_us() < until_us;)
-        (void) syscall(SYS_futex, present, FUTEX_WAIT_BITSET, seen, &until, NULL,
-                       FUTEX_BITSET_MATCH_ANY);
-    return *present == 0;
-}
+enum loan_state {
+    LOAN_RETURNED, /* 0, which the kernel writes at the child's exec or exit */
+    LOAN_AWAITED,
+    LOAN_LET_GO,
+};
 
-/* Once it is stopped, either it has left or it has run nothing of the program's and never will. */
-static bool call_back(pid_t pid, const _Atomic pid_t *present) {
-    (void) kill(pid, SIGSTOP);
-    bool has_left = *present == 0;
-    (void) kill(pid, has_left ? SIGCONT : SIGKILL);
-    if (!has_left)
-        (void) await_departure(present, DEATH_US);
-    return !has_left;
-}
-
-static pid_t run_child(int (*body)(void *), void *argument, int flags, _Atomic pid_t *present) {
+struct loan {
+    LIST_ENTRY(loan) link;
+    _Atomic pid_t state;
+    pid_t pid;
+    int (*body)(struct loan *loan, void *argument);
+    void (*release)(void *argument);
+    void *argument;
     _Alignas(16) char stack[STACK_BYTES];
-    *present = 1;
-    pid_t pid = clone(body, stack + sizeof stack, flags | CLONE_VM | CLONE_CHILD_CLEARTID | SIGCHLD,
-                      argument, NULL, NULL, present);
+};
+
+static LIST_HEAD(, loan) loans;
+
+#if defined(__x86_64__)
+#define CAN_BORROW true
+long bare_syscall(long number, long first, long second, long third) {
+    register long fourth __asm__("r10") = 0;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(first), "S"(second), "d"(third), "r"(fourth)
+                     : "rcx", "r11", "memory");
+    return number;
+}
+#else
+#define CAN_BORROW false
+long bare_syscall(long number, long first, long second, long third) {
+    long result = syscall(number, first, second, third, 0L);
+    return result < 0 ? -errno : result;
+}
+#endif
+
+void loan_let_go(struct loan *loan) {
+    loan->state = LOAN_LET_GO;
+    (void) bare_syscall(SYS_futex, (long) &loan->state, FUTEX_WAKE, 1);
+}
+
+static int run_body(void *context) {
+    struct loan *loan = context;
+    return loan->body(loan, loan->argument);
+}
+
+void loans_collect(pid_t reaped) {
+    for (struct loan *loan = LIST_FIRST(&loans), *next; loan; loan = next) {
+        next = LIST_NEXT(loan, link);
+        if (loan->state != LOAN_RETURNED && loan->pid != reaped)
+            continue;
+        LIST_REMOVE(loan, link);
+        loan->release(loan->argument);
+        ASAN_UNPOISON_MEMORY_REGION(loan->stack, STACK_BYTES); /* its frames never returned */
+        free(loan);
+    }
+}
+
+pid_t borrow(int (*body)(struct loan *loan, void *argument), void *argument,
+             void (*release)(void *argument), bool shares_descriptors) {
+    if (!CAN_BORROW)
+        return -EINVAL;
+    loans_collect(0);
+    CLEANUP(freep) struct loan *loan = xmalloc(sizeof *loan);
+    loan->state = LOAN_AWAITED;
+    loan->body = body;
+    loan->release = release;
+    loan->argument = argument;
+    int flags = CLONE_VM | CLONE_CHILD_CLEARTID | (shares_descriptors ? CLONE_FILES : 0) | SIGCHLD;
+    pid_t pid = clone(run_body, loan->stack + STACK_BYTES, flags, loan, NULL, NULL, &loan->state);
     if (pid < 0)
         return -errno;
-    if (!(flags & CLONE_VFORK) && !await_departure(present, PATIENCE_US) && call_back(pid, present))
-        pid = -ETIMEDOUT;
-    ASAN_UNPOISON_MEMORY_REGION(stack, sizeof stack); /* the child's frames never returned */
+    /* Until it lets go, the child's calls have errno to themselves. */
+    while (loan->state == LOAN_AWAITED)
+        (void) bare_syscall(SYS_futex, (long) &loan->state, FUTEX_WAIT, LOAN_AWAITED);
+    loan->pid = pid;
+    LIST_INSERT_HEAD(&loans, loan, link);
+    loan = NULL;
     return pid;
-}
-
-pid_t borrow(int (*body)(void *argument), void *argument, bool shares_descriptors) {
-    CLEANUP(freep) _Atomic pid_t *present = xmalloc(sizeof *present);
-    pid_t pid = run_child(body, argument, shares_descriptors ? CLONE_FILES : 0, present);
-    if (pid == -ETIMEDOUT && *present != 0)
-        present = NULL; /* the kernel has yet to write there */
-    return pid;
-}
-
-static int execute_shell(void *has_failed) {
-    (void) execle("/bin/sh", "sh", "-c", ":", NULL, (char *[]){ NULL });
-    *(bool *) has_failed = true;
-    return 1;
-}
-
-bool borrow_works(void) {
-    static _Atomic pid_t present; /* an imitation may write there late */
-    bool has_failed = false;
-    pid_t pid = run_child(execute_shell, &has_failed, CLONE_VFORK, &present);
-    return pid > 0 && !has_failed && present == 0;
 }

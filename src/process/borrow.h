@@ -1,13 +1,24 @@
-/* vfork with an end to the wait: exec can hang, on a dead network file system for one. */
+/* vfork, but we go on as soon as the child says so, and not only once it has executed a program.
+ * That can take for ever on a dead network file system, and a time slice on a busy machine. */
 #pragma once
 
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* Whether the kernel is seen to tell of an exec, as Linux does and its imitations may not. Without
- * that, borrow would take a job that runs for one that hangs. */
-bool borrow_works(void);
+struct loan;
 
-/* Runs `body` in a child that has our memory until it executes a program or ends. Yields its pid,
- * or -errno; -ETIMEDOUT if it took too long, and then it never executes anything. */
-pid_t borrow(int (*body)(void *argument), void *argument, bool shares_descriptors);
+/* Runs `body` in a child that has our memory, and waits until it calls loan_let_go or ends. Yields
+ * its pid, or -errno; -EINVAL where this cannot be done. Unless it fails, `release` is called on
+ * `argument` some time after the child has stopped using it. */
+pid_t borrow(int (*body)(struct loan *loan, void *argument), void *argument,
+             void (*release)(void *argument), bool shares_descriptors);
+
+/* In the child. From here on it runs beside us on our thread's variables, errno among them: it may
+ * read its argument, and call only bare_syscall and pure functions. */
+void loan_let_go(struct loan *loan);
+/* A fourth argument is 0. Yields the result or -errno, and leaves errno alone where borrow works.
+ */
+long bare_syscall(long number, long first, long second, long third);
+
+/* Releases what children have finished with, and certainly that of `reaped`, which may be 0. */
+void loans_collect(pid_t reaped);

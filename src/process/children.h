@@ -42,7 +42,7 @@ struct processes {
     size_t count;
     struct index by_tag, by_leader;
     sd_id128_t boot_id;
-    int reports[2]; /* one pipe, on which forked children say why they could not start */
+    int reports[2]; /* one pipe, on which children say why they could not start */
     sd_event_source *sigchld, *timer;
     int64_t wake_us;
     int64_t next_look_us, rested_us, look_interval_us; /* pace the looks at /proc */

@@ -1,8 +1,6 @@
 #include "process/launch.h"
 
-#include "base/clock.h"
 #include "base/words.h"
-#include "process/borrow.h"
 #include "process/call.h"
 #include "process/environment.h"
 #include "process/prepare.h"
@@ -13,13 +11,15 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define WARY_US (10 * SECOND_US)
-
-static void plan_release(struct plan *plan) {
+static void plan_free(void *context) {
+    struct plan *plan = context;
     strings_free(&plan->arguments);
     strings_free(&plan->marks);
-    free(plan->environment.items);
+    strings_free(&plan->environment);
+    strings_free(&plan->paths);
+    free(plan);
 }
+DEFINE_CLEANUP(struct plan *, plan_free)
 
 static int gather_arguments(const struct spawn_request *request, struct strings *arguments,
                             struct cause *cause) {
@@ -45,64 +45,48 @@ static int open_input(const struct spawn_request *request, int *fd, struct cause
     return lseek(*fd, 0, SEEK_SET) < 0 ? call_failed(cause, "lseek", NULL) : 0;
 }
 
-static pid_t launch_forked(struct plan *plan) {
-    pid_t pid = fork();
+/* A borrowing child shares the descriptor table too. It then copies only its low end, and the pipes
+ * of a thousand other children, which lie above, cost it nothing. Such a child takes the plan. */
+static pid_t make_child(struct plan **plan, struct cause *cause) {
+    /* Processes that share memory share their OOM score, and ours must stay. */
+    bool must_fork = (*plan)->may_hang || (*plan)->origin->oom_protected;
+    pid_t pid = must_fork
+                    ? -EINVAL
+                    : borrow(plan_carry_out, *plan, plan_free, (*plan)->origin->has_close_range);
+    if (pid > 0)
+        *plan = NULL;
+    if (pid != -EINVAL)
+        return pid > 0 ? pid : cause_set(cause, pid, "clone: %s", strerror(-pid));
+    pid = fork();
     if (pid == 0)
-        _exit(plan_carry_out(plan));
-    return pid < 0 ? call_failed(plan->cause, "fork", NULL) : pid;
-}
-
-/* The descriptor table is shared too. The child then copies only its low end, and the pipes of a
- * thousand other children, which lie above, cost it nothing. */
-static pid_t launch_borrowing(struct plan *plan) {
-    pid_t pid = borrow(plan_carry_out, plan, plan->origin->has_close_range);
-    if (pid < 0)
-        return cause_set(plan->cause, pid, "clone: %s", strerror(-pid));
-    return plan->cause->text[0] == '\0' ? pid : -ECHILD;
-}
-
-static pid_t launch_somehow(struct plan *plan) {
-    static int64_t wary_until_us; /* so that a hundred such jobs do not each hold the loop up */
-    if (!plan->forks && plan->origin->can_borrow && clock_steady_us() >= wary_until_us) {
-        pid_t pid = launch_borrowing(plan);
-        if (pid != -ETIMEDOUT)
-            return pid;
-        wary_until_us = clock_steady_us() + WARY_US;
-        plan->cause->text[0] = '\0';
-    }
-    plan->forks = true;
-    return launch_forked(plan);
-}
-
-/* Signals wait until the child has put their actions back to the default. */
-static pid_t launch_planned(struct plan *plan) {
-    sigset_t all, before;
-    (void) sigfillset(&all);
-    (void) pthread_sigmask(SIG_SETMASK, &all, &before);
-    pid_t pid = launch_somehow(plan);
-    (void) pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return pid;
+        _exit(plan_carry_out(NULL, *plan));
+    return pid < 0 ? call_failed(cause, "fork", NULL) : pid;
 }
 
 pid_t launch(const struct origin *origin, const struct spawn_request *request,
              const int output_fds[2], int report_fd, struct cause *cause) {
-    CLEANUP(plan_release)
-    struct plan plan = {
+    CLEANUP(plan_freep) struct plan *plan = xmalloc(sizeof *plan);
+    *plan = (struct plan){
         .origin = origin,
         .request = request,
         .marks = environment_marks(&request->tag),
         .fds = { origin->null_fd, output_fds[STREAM_STDOUT], output_fds[STREAM_STDERR], report_fd },
-        .cause = cause,
     };
     CLEANUP(closep) int input = -1;
-    cause->text[0] = '\0';
-    int r = gather_arguments(request, &plan.arguments, cause);
+    int r = gather_arguments(request, &plan->arguments, cause);
     if (r >= 0 && request->input) {
         r = open_input(request, &input, cause);
-        plan.fds[STDIN_FILENO] = input;
+        plan->fds[STDIN_FILENO] = input;
     }
     if (r < 0)
         return r;
-    plan_complete(&plan);
-    return launch_planned(&plan);
+    plan_complete(plan);
+
+    /* Signals wait until the child has put their actions back to the default. */
+    sigset_t all, before;
+    (void) sigfillset(&all);
+    (void) pthread_sigmask(SIG_SETMASK, &all, &before);
+    pid_t pid = make_child(&plan, cause);
+    (void) pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return pid;
 }

@@ -1,6 +1,5 @@
 #include "process/origin.h"
 
-#include "process/borrow.h"
 #include "process/environment.h"
 #include "process/procfs.h"
 
@@ -71,7 +70,6 @@ int origin_note(struct origin *origin) {
     origin->environment = environment_inherit();
     origin->changed_signals = find_changed_signals();
     origin->has_close_range = close_range(~0U, ~0U, 0) == 0; /* Linux 5.9, and seccomp willing */
-    origin->can_borrow = borrow_works();
     origin->oom_protected = procfs_oom_protected();
     origin->under_systemd = getenv("INVOCATION_ID");
     origin->at_home = is_current_directory(getenv("HOME"));

@@ -12,7 +12,7 @@ struct origin {
     int first_pipe_fd; /* lower descriptors are left free; see launch.c */
     int null_fd;
     uint64_t changed_signals; /* ignored or handled; bit 0 is signal 1 */
-    bool has_close_range, can_borrow;
+    bool has_close_range;
     bool oom_protected;
     bool under_systemd;
     bool at_home; /* our directory is $HOME */

@@ -9,18 +9,42 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
-#include <stdio.h>
+#include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+static void add_paths(struct plan *plan, const char *folders) {
+    for (const char *folder = folders, *end = ":"; *end != '\0'; folder = end + 1) {
+        end = strchrnul(folder, ':');
+        strings_add(&plan->paths, xasprintf("%.*s%s%s", (int) (end - folder), folder,
+                                            end == folder ? "" : "/", plan->arguments.items[0]));
+    }
+}
+
+/* execvpe would search the daemon's PATH. */
+static void list_paths(struct plan *plan) {
+    const char *path = environment_get(&plan->environment, "PATH");
+    if (strchr(plan->arguments.items[0], '/')) {
+        add_paths(plan, "");
+        return;
+    }
+    add_paths(plan, path ? path : DEFAULT_PATH);
+    if (!plan->request->command)
+        add_paths(plan, "/usr/sbin");
+}
 
 static void compose_environment(struct plan *plan, const struct strings *base,
                                 const struct strings *file) {
     const struct strings *layers[] = {
         base, file, &plan->request->options->env, plan->request->variables, &plan->marks,
     };
-    plan->environment = environment_merge(layers, COUNT_OF(layers));
+    struct strings merged = environment_merge(layers, COUNT_OF(layers));
+    for (size_t i = 0; i < merged.count; i++)
+        merged.items[i] = xstrdup(merged.items[i]);
+    plan->environment = merged;
+    list_paths(plan);
 }
 
 /* As under cron, a crontab's own HOME says where its jobs start. */
@@ -40,9 +64,9 @@ void plan_complete(struct plan *plan) {
         plan->directory = options->directory;
         plan->env_file = options->env_file;
     }
-    plan->forks =
+    plan->may_hang =
         options->user || options->group || plan->directory || plan->env_file || must_go_home(plan);
-    if (!plan->forks)
+    if (!plan->may_hang)
         compose_environment(plan, &plan->origin->environment, NULL);
 }
 
@@ -52,16 +76,16 @@ static int arrange_descriptors(struct plan *plan) {
         highest = MAX(highest, plan->fds[fd]);
     if (plan->origin->has_close_range &&
         close_range((unsigned) highest + 1, ~0U, CLOSE_RANGE_UNSHARE) < 0)
-        return call_failed(plan->cause, "close_range", NULL);
+        return call_failed(&plan->cause, "close_range", NULL);
     for (int fd = 0; fd < REPORT_FD; fd++)
         if (dup2(plan->fds[fd], fd) < 0)
-            return call_failed(plan->cause, "dup2", NULL);
-    if (plan->forks && plan->fds[REPORT_FD] != REPORT_FD) {
+            return call_failed(&plan->cause, "dup2", NULL);
+    if (plan->fds[REPORT_FD] != REPORT_FD) {
         if (dup3(plan->fds[REPORT_FD], REPORT_FD, O_CLOEXEC) < 0)
-            return call_failed(plan->cause, "dup3", NULL);
+            return call_failed(&plan->cause, "dup3", NULL);
         plan->fds[REPORT_FD] = REPORT_FD;
     }
-    closefrom(plan->forks ? REPORT_FD + 1 : REPORT_FD);
+    closefrom(REPORT_FD + 1);
     return 0;
 }
 
@@ -78,8 +102,8 @@ static void reset_signals(uint64_t changed) {
 
 static int leave_daemon(struct plan *plan) {
     const struct job_options *options = plan->request->options;
-    if (setsid() < 0)
-        return call_failed(plan->cause, "setsid", NULL);
+    if (plan->may_hang && setsid() < 0)
+        return call_failed(&plan->cause, "setsid", NULL);
     int r = arrange_descriptors(plan);
     if (r < 0)
         return r;
@@ -87,28 +111,28 @@ static int leave_daemon(struct plan *plan) {
     if (plan->origin->oom_protected)
         procfs_drop_oom_protection();
     if (setrlimit(RLIMIT_NOFILE, &plan->origin->given_limit) < 0)
-        return call_failed(plan->cause, "setrlimit", NULL);
+        return call_failed(&plan->cause, "setrlimit", NULL);
     (void) umask(options->umask);
     errno = 0;
     if (options->nice != 0 && nice(options->nice) == -1 && errno != 0)
-        return call_failed(plan->cause, "nice", NULL);
+        return call_failed(&plan->cause, "nice", NULL);
     return 0;
 }
 
 /* Without a home, our user's job stays where we are, and another's starts in the root. */
-static int enter_directory(const struct plan *plan, const struct account *account,
+static int enter_directory(struct plan *plan, const struct account *account,
                            const struct strings *base) {
     const struct job_options *options = plan->request->options;
     const char *directory = plan->directory;
     const char *home = chosen_home(options) ? chosen_home(options) : environment_get(base, "HOME");
     bool via_home = (!account->is_ours || must_go_home(plan)) && !(directory && *directory == '/');
     if (!account->is_ours && chdir("/") < 0)
-        return call_failed(plan->cause, "chdir", "/");
+        return call_failed(&plan->cause, "chdir", "/");
     if (via_home && home && chdir(home) < 0 && errno != ENOENT && errno != ENOTDIR &&
         errno != EACCES)
-        return call_failed(plan->cause, "chdir", home);
+        return call_failed(&plan->cause, "chdir", home);
     if (directory && chdir(directory) < 0)
-        return call_failed(plan->cause, "chdir", directory);
+        return call_failed(&plan->cause, "chdir", directory);
     return 0;
 }
 
@@ -132,9 +156,9 @@ static int settle_in(struct plan *plan) {
     int r = 0;
     if (options->user || options->group ||
         (must_go_home(plan) && !environment_get(&plan->origin->environment, "HOME"))) {
-        r = account_find(options->user, options->group, &account, plan->cause);
+        r = account_find(options->user, options->group, &account, &plan->cause);
         if (r >= 0)
-            r = account_become(&account, plan->cause);
+            r = account_become(&account, &plan->cause);
     }
     if (r < 0)
         return r;
@@ -142,54 +166,52 @@ static int settle_in(struct plan *plan) {
     r = enter_directory(plan, &account, &base);
     if (r < 0)
         return r;
-    r = plan->env_file ? env_file_read(plan->env_file, &file, plan->cause) : 0;
+    r = plan->env_file ? env_file_read(plan->env_file, &file, &plan->cause) : 0;
     if (r < 0)
-        return cause_set(plan->cause, r, "env_file %.110s: %s", plan->env_file, plan->cause->text);
+        return cause_set(&plan->cause, r, "env_file %.110s: %s", plan->env_file, plan->cause.text);
     compose_environment(plan, &base, &file);
     return 0;
 }
 
-/* Yields the most telling errno, given the one so far. execvpe would search the daemon's PATH. */
-static int execute_from(const struct plan *plan, const char *folders, int error) {
-    for (const char *folder = folders, *end;; folder = end + 1) {
-        char path[PATH_MAX];
-        end = strchrnul(folder, ':');
-        int size = snprintf(path, sizeof path, "%.*s%s%s", (int) (end - folder), folder,
-                            end == folder ? "" : "/", plan->arguments.items[0]);
-        if (size > 0 && (size_t) size < sizeof path) {
-            (void) execve(path, plan->arguments.items, plan->environment.items);
-            if (errno == EACCES && access(path, F_OK) == 0)
-                error = EACCES;
-            else if (errno != EACCES && errno != ENOENT && errno != ENOTDIR)
-                return errno;
-        }
-        if (*end == '\0')
-            return error;
-    }
-}
-
+/* Yields the most telling errno. */
 static int execute(const struct plan *plan) {
-    const char *program = plan->arguments.items[0];
-    if (strchr(program, '/')) {
-        (void) execve(program, plan->arguments.items, plan->environment.items);
-    } else {
-        const char *path = environment_get(&plan->environment, "PATH");
-        int error = execute_from(plan, path ? path : DEFAULT_PATH, ENOENT);
-        if (error == ENOENT && !plan->request->command)
-            error = execute_from(plan, "/usr/sbin", error);
-        errno = error;
+    int told = ENOENT;
+    for (size_t i = 0; i < plan->paths.count; i++) {
+        long path = (long) plan->paths.items[i];
+        int error = (int) -bare_syscall(SYS_execve, path, (long) plan->arguments.items,
+                                        (long) plan->environment.items);
+        if (plan->paths.count == 1 ||
+            (error != EACCES && error != ENOENT && error != ENOTDIR && error != ENAMETOOLONG))
+            return error;
+        if (error == EACCES && bare_syscall(SYS_faccessat, AT_FDCWD, path, F_OK) == 0)
+            told = EACCES;
     }
-    return call_failed(plan->cause, "execve", program);
+    return told;
 }
 
-int plan_carry_out(void *argument) {
+static void add_to_report(struct start_report *report, const char *text, size_t most) {
+    size_t size = strlen(report->error);
+    text_copy(report->error + size, MIN(sizeof report->error - size, most + 1), text);
+}
+
+int plan_carry_out(struct loan *loan, void *argument) {
     struct plan *plan = argument;
-    if (leave_daemon(plan) >= 0 && (!plan->forks || settle_in(plan) >= 0))
-        (void) execute(plan);
-    if (plan->forks) {
-        struct start_report report = { .pid = getpid() };
-        COPY_TEXT(report.error, plan->cause->text);
-        (void) write_all(plan->fds[REPORT_FD], &report, sizeof report);
+    struct start_report report = { .pid = getpid() };
+    bool is_ready = leave_daemon(plan) >= 0 && (!plan->may_hang || settle_in(plan) >= 0);
+    if (loan)
+        loan_let_go(loan);
+    if (!is_ready) {
+        COPY_TEXT(report.error, plan->cause.text);
+    } else {
+        /* This late, as the kernel may make a new session wait its turn for a processor. */
+        if (!plan->may_hang)
+            (void) bare_syscall(SYS_setsid, 0, 0, 0);
+        const char *why = strerrordesc_np(execute(plan));
+        add_to_report(&report, "execve ", sizeof report.error);
+        add_to_report(&report, plan->arguments.items[0], SUBJECT_MAX_BYTES);
+        add_to_report(&report, ": ", sizeof report.error);
+        add_to_report(&report, why ? why : "unknown error", sizeof report.error);
     }
+    (void) bare_syscall(SYS_write, plan->fds[REPORT_FD], (long) &report, sizeof report);
     return EXIT_NOT_STARTED;
 }

@@ -1,6 +1,7 @@
 /* The new process, from its birth to exec. */
 #pragma once
 
+#include "process/borrow.h"
 #include "process/origin.h"
 #include "process/process.h"
 
@@ -13,14 +14,18 @@ struct plan {
     const struct origin *origin;
     const struct spawn_request *request;
     const char *directory, *env_file;
-    struct strings arguments, marks;
-    struct strings environment; /* borrows its strings */
-    int fds[REPORT_FD + 1];     /* what becomes 0, 1, 2 and REPORT_FD */
-    bool forks;                 /* otherwise the child borrows our memory, and we wait for it */
-    struct cause *cause;
+    struct strings marks;
+    bool may_hang; /* before its exec, so it must be forked */
+    struct cause cause;
+
+    /* All that the exec needs. It is the plan's own, since a borrowing child outlives the request.
+     */
+    struct strings arguments, environment;
+    struct strings paths;   /* where the program may be */
+    int fds[REPORT_FD + 1]; /* what becomes 0, 1, 2 and REPORT_FD */
 };
 
-/* What a forked child writes to REPORT_FD if it cannot start. It may cross an upgrade. */
+/* What a child writes to REPORT_FD if it cannot start. It may cross an upgrade. */
 struct start_report {
     int32_t pid;
     char error[200];
@@ -28,5 +33,6 @@ struct start_report {
 
 /* Chooses how the child is made, and does for it beforehand what it then cannot do itself. */
 void plan_complete(struct plan *plan);
-/* Runs in the child, on a plan. Returns only if it could not start, with the exit code. */
-int plan_carry_out(void *argument);
+/* Runs in the child; `loan` is NULL if that was forked. Returns only if it could not start, with
+ * the exit code. */
+int plan_carry_out(struct loan *loan, void *argument);

@@ -56,6 +56,7 @@ static bool reap(struct processes *processes) {
         pid_t pid = wait4(-1, &status, WNOHANG, &usage);
         if (pid <= 0)
             return false;
+        loans_collect(pid);
         struct child *child = child_by_leader(processes, pid);
         if (child && child->unreaped)
             note_exit(processes, child, status, &usage);
