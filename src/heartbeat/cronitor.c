@@ -9,16 +9,28 @@ static const char *const states[] = {
     [PING_FAILURE] = "fail",
 };
 
-/* Older URLs are /CODE/STATE, and that state must not contradict ours. */
-static void drop_state_from_path(char **url) {
-    if (fnmatch("+([!/])//+([!/])/+([!/?])/@(run|complete|fail|ok)?(/)?([?]*)", *url,
-                FNM_EXTMATCH) == 0)
+#define SEGMENT "/+([!/])"
+#define STATE "/@(run|complete|fail|ok)"
+
+/* A URL without a key takes its state in the path, as older ones with a key may. One that is there
+ * already must not contradict ours. */
+static void put_state_in_path(char **url, const char *state) {
+    CLEANUP(url_free) struct url parts = { 0 };
+    if (url_parse(*url, &parts, &(struct cause){ "" }) < 0)
+        return;
+    bool has_state =
+        fnmatch("?(/@(p|ping)" SEGMENT ")" SEGMENT STATE, parts.path, FNM_EXTMATCH) == 0;
+    bool is_bare_code = service_is_hosted_at(&service_cronitor, &parts) &&
+                        fnmatch(SEGMENT, parts.path, FNM_EXTMATCH) == 0;
+    if (has_state)
         url_drop_segment(url);
+    if (has_state || is_bare_code)
+        url_add_segment(url, state);
 }
 
 static void build(const struct parcel *parcel, struct request *request) {
     const struct message *message = &parcel->message;
-    drop_state_from_path(&request->url);
+    put_state_in_path(&request->url, states[message->kind]);
     url_set(&request->url, "state", states[message->kind]);
     url_set(&request->url, "series", message->run_id);
     bool has_status = message->kind == PING_SUCCESS || message->exit_status > 0;

@@ -127,8 +127,12 @@ static const struct {
       "GET " CRONITOR "?state=complete&series=" RUN_ID
       "&status_code=0&metric=duration%3A1.500&message=" SAID_SUCCESS },
     { "https://cronitor.link/d3x0c1/complete", EXIT_3,
-      "GET https://cronitor.link/d3x0c1?state=fail&series=" RUN_ID
+      "GET https://cronitor.link/d3x0c1/fail?state=fail&series=" RUN_ID
       "&status_code=3&metric=duration%3A1.500&message=" SAID_EXIT_3 },
+    { "https://cronitor.link/d3x0c1", START,
+      "GET https://cronitor.link/d3x0c1/run?state=run&series=" RUN_ID },
+    { "https://cronitor.link/ping/key/backup/complete/#top", START,
+      "GET https://cronitor.link/ping/key/backup/run?state=run&series=" RUN_ID },
     { "https://cronitor.link/p/key/run", START,
       "GET https://cronitor.link/p/key/run?state=run&series=" RUN_ID },
 
