@@ -25,6 +25,10 @@ const struct verdict verdict_no_backend = {
     .why = "another server answers in the service's place",
 };
 
+bool reply_lacks_backend(const struct reply *reply) {
+    return reply->status == 404 && text_starts_with(reply->body, "404 page not found");
+}
+
 struct verdict verdict_of_status(const struct reply *reply) {
     int status = reply->status;
     if (status / 100 == 2)

@@ -42,6 +42,8 @@ struct verdict {
 
 /* For a 404 that is not the service's: some reverse proxies say so while the service is down. */
 extern const struct verdict verdict_no_backend;
+/* Whether it is the 404 of Traefik and its like, which have no route to a stopped container. */
+bool reply_lacks_backend(const struct reply *reply);
 
 /* What the status alone says. */
 struct verdict verdict_of_status(const struct reply *reply);

@@ -14,6 +14,8 @@ static void build(const struct parcel *parcel, struct request *request) {
 }
 
 static struct verdict judge(const struct reply *reply) {
+    if (reply_lacks_backend(reply))
+        return verdict_no_backend;
     struct verdict verdict = verdict_of_status(reply);
     if (verdict.kind == VERDICT_DELIVERED && reply->body[0] == '<')
         return (struct verdict){ VERDICT_RETRY, .why = "the reply is not that of Gatus" };

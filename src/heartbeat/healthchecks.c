@@ -31,7 +31,7 @@ static struct verdict judge(const struct reply *reply) {
     struct verdict verdict = verdict_of_status(reply);
     if (reply->status == 400 && body_is(reply, "invalid url format"))
         verdict.why = "a slug may hold only a-z, 0-9, - and _";
-    if (reply->status == 404 && body_is(reply, "404 page not found"))
+    if (reply_lacks_backend(reply))
         return verdict_no_backend;
     if (reply->status == 409)
         verdict.why = "several checks have this slug";

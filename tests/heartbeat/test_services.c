@@ -260,6 +260,8 @@ static const struct {
     { &service_gatus, 200, VERDICT_DELIVERED, "" },
     { &service_gatus, 200, VERDICT_RETRY, "<!doctype html>" },
     { &service_gatus, 401, VERDICT_REFUSED, "invalid token" },
+    { &service_gatus, 404, VERDICT_REFUSED, "not found" },
+    { &service_gatus, 404, VERDICT_RETRY, "404 page not found\n" },
     { &service_gatus, 500, VERDICT_RETRY, "" },
     { &service_webhook, 202, VERDICT_DELIVERED, "" },
 };
