@@ -50,7 +50,8 @@ struct expectation expectation_of(const struct job *job, int64_t now) {
     if (!cron || strlen(cron) > CRON_TEXT_MAX || strcmp(zone, "localtime") == 0)
         return expectation_by_gap(job, now);
     struct expectation expectation = { .grace = grace_of(job) };
-    COPY_TEXT(expectation.zone, zone);
+    /* That folder repeats the zones, under names that no service knows. */
+    COPY_TEXT(expectation.zone, text_starts_with(zone, "posix/") ? zone + strlen("posix/") : zone);
     COPY_TEXT(expectation.cron, cron);
     return expectation;
 }

@@ -47,6 +47,18 @@ void line_wake(struct line *line) {
     call_schedule(&line->call, server, server ? queue_ready_us(&line->queue) : NEVER);
 }
 
+static uint8_t rank_of(const struct monitor *monitor) {
+    uint8_t rank = 0;
+    for (size_t place = 0; place < monitor->place; place++) {
+        CLEANUP(target_free) struct target other = { 0 };
+        (void) target_of(monitor->job, place, monitor->all->settings, &other,
+                         &(struct cause){ "" });
+        if (other.service == monitor->target.service)
+            rank++;
+    }
+    return rank;
+}
+
 static void build_request(struct monitor *monitor, const struct message *message,
                           struct request *request) {
     const struct service *service = monitor->target.service;
@@ -56,7 +68,8 @@ static void build_request(struct monitor *monitor, const struct message *message
     }
     CLEANUP(freep) char *text = message_text(message, monitor->text_limit);
     request->url = xstrdup(monitor->check ? monitor->check->ping_url : monitor->target.url);
-    service->build(&(struct parcel){ *message, text, monitor->expectation }, request);
+    service->build(&(struct parcel){ *message, text, monitor->expectation, rank_of(monitor) },
+                   request);
 
     /* No hosted service takes one, so it is meant for another of the job's URLs. */
     const char *token = monitor->job->options->heartbeat_token;

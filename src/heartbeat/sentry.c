@@ -6,6 +6,7 @@
 enum {
     MARGIN_MAX_MINUTES = 40320,
     RUNTIME_MAX_MINUTES = 10080,
+    DURATION_MAX_MS = INT32_MAX, /* with a longer one, the whole check-in is dropped */
 };
 
 static const char *const statuses[] = {
@@ -34,12 +35,17 @@ static json_t *config_of(const struct expectation *expectation) {
 /* A run whose outcome was folded away would time out, so this ping ends it. Sentry keeps only the
  * first outcome for an id, and gives one without an id to the newest open run. So a failure goes
  * without, in case that run has ended; a success must not, in case the newest is yet to fail. */
-static void put_id(json_t *body, const struct message *message) {
-    sd_id128_t open_run = message->folded.open_run;
-    if (sd_id128_is_null(open_run))
-        json_put_text(body, "check_in_id", message->run_id);
-    else if (message->kind == PING_SUCCESS)
-        json_put_text(body, "check_in_id", SD_ID128_TO_UUID_STRING(open_run));
+static void put_id(json_t *body, const struct parcel *parcel) {
+    const struct message *message = &parcel->message;
+    sd_id128_t id = message->folded.open_run;
+    if (!sd_id128_is_null(id) && message->kind != PING_SUCCESS)
+        return;
+    if (sd_id128_is_null(id) &&
+        (!message->run_id || sd_id128_from_string(message->run_id, &id) < 0))
+        return;
+    /* An id belongs to the first monitor that gets it, and any other drops the check-in. */
+    id.bytes[sizeof id.bytes - 1] ^= parcel->rank;
+    json_put_text(body, "check_in_id", SD_ID128_TO_UUID_STRING(id));
 }
 
 static void build(const struct parcel *parcel, struct request *request) {
@@ -51,9 +57,10 @@ static void build(const struct parcel *parcel, struct request *request) {
 
     json_t *body = json_object();
     json_put_text(body, "status", statuses[message->kind]);
-    put_id(body, message);
+    put_id(body, parcel);
     if (message->duration_ms >= 0)
-        json_put(body, "duration", json_real((double) message->duration_ms / 1e3));
+        json_put(body, "duration",
+                 json_real((double) MIN(message->duration_ms, DURATION_MAX_MS) / 1e3));
     json_put_text(body, "environment", environment);
     json_put(body, "monitor_config", config_of(parcel->expectation));
     request_post_json(request, body);

@@ -17,6 +17,7 @@ struct parcel {
     struct message message;
     const char *text;                      /* within the service's limit */
     const struct expectation *expectation; /* if the service wants it */
+    uint8_t rank;                          /* among the job's URLs of this service, from 0 */
 };
 
 struct service {

@@ -2,7 +2,9 @@
 #include "base/clock.h"
 #include "heartbeat/checks_api.h"
 #include "heartbeat/samples.h"
+#include "support/instance.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -24,6 +26,15 @@ START_TEST(tells_the_schedule) {
     ck_assert_str_eq(expectation.cron, schedules[_i].cron);
     ck_assert_str_eq(expectation.zone, *schedules[_i].cron ? "Asia/Tokyo" : "");
     ck_assert_int_eq(expectation.gap, schedules[_i].gap);
+}
+END_TEST
+
+START_TEST(tells_a_zone_by_its_usual_name) {
+    ASSERT_STATUS(shell("mkdir posix; cp %s/Asia/Tokyo posix/Japan", zone_folder()), 0);
+    ck_assert_int_eq(setenv("TZDIR", ".", 1), 0);
+    CLEANUP(job_unrefp) struct job *job = sample_job("@daily", "posix/Japan", NULL);
+    struct expectation expectation = expectation_of(job, NOW);
+    ck_assert_str_eq(expectation.zone, "Japan");
 }
 END_TEST
 
@@ -80,6 +91,7 @@ Suite *test_suite(void) {
     Suite *suite = suite_create("expectation");
     TCase *tcase = tcase_create("expectation");
     ADD_TABLE_TEST(tcase, tells_the_schedule, schedules);
+    tcase_add_test(tcase, tells_a_zone_by_its_usual_name);
     ADD_TABLE_TEST(tcase, derives_the_grace, graces);
     tcase_add_test(tcase, names_checks_apart);
     suite_add_tcase(suite, tcase);

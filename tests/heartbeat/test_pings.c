@@ -85,6 +85,26 @@ START_TEST(reports_a_miss_and_an_interruption) {
 }
 END_TEST
 
+static const char *check_in_id(size_t nth, const char *slug) {
+    CLEANUP(json_decrefp)
+    json_t *body = json_loads(receiver_wait(monitor, nth, slug)->body, 0, NULL);
+    return textf("%s", json_get_text(body, "check_in_id"));
+}
+
+START_TEST(two_sentry_monitors_get_an_id_each) {
+    const char *url = receiver_url(monitor);
+    struct instance *daemon = run_once(textf("command = true\nheartbeat = %s/api/1/cron/one/key/\n"
+                                             "heartbeat = %s/api/2/cron/two/key/",
+                                             url, url));
+    const char *id = json_get_text(instance_wait(daemon, 1, "event=run.finished"), "run_id");
+    ck_assert_str_eq(check_in_id(1, "/one/"), id);
+    ck_assert_str_eq(check_in_id(2, "/one/"), id);
+    ck_assert_str_ne(check_in_id(1, "/two/"), id);
+    ck_assert_str_eq(check_in_id(2, "/two/"), check_in_id(1, "/two/"));
+    instance_stop(daemon);
+}
+END_TEST
+
 static const struct {
     const char *type;
     unsigned status;
@@ -231,6 +251,7 @@ Suite *test_suite(void) {
     ADD_TABLE_TEST(tcase, sends_one_start_and_one_outcome, runs);
     tcase_add_test(tcase, a_timeout_is_a_failure_whatever_the_exit_code);
     tcase_add_test(tcase, reports_a_miss_and_an_interruption);
+    tcase_add_test(tcase, two_sentry_monitors_get_an_id_each);
     ADD_TABLE_TEST(tcase, speaks_to_each_service, services);
     ADD_TABLE_TEST(tcase, sends_output_only_on_request, outputs);
     tcase_add_test(tcase, keeps_to_the_servers_body_limit);

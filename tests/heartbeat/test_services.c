@@ -92,7 +92,7 @@ static char *request_for(const char *url, const struct service *service, const j
     struct expectation expectation = { "30 2 * * *", "Europe/Berlin", 0, 2710 };
     CLEANUP(request_free) struct request request = { .url = xstrdup(url) };
     struct parcel parcel = { message, keep(message_text(&message, service->text_limit)),
-                             &expectation };
+                             &expectation, 0 };
     service->build(&parcel, &request);
     return request.body ? textf("POST %s %s", request.url, request.body)
                         : textf("GET %s", request.url);
@@ -207,6 +207,13 @@ START_TEST(ends_a_run_whose_outcome_was_folded) {
 }
 END_TEST
 
+START_TEST(a_very_long_run_fits_sentry) {
+    CLEANUP(json_decrefp) json_t *row = sample_row(EXIT_3, 1);
+    json_put_integer(json_object_get(row, "event"), "duration_ms", 30 * DAY_US / MILLISECOND_US);
+    ASSERT_CONTAINS(request_for(SENTRY, &service_sentry, row), "\"duration\":2147483.647,");
+}
+END_TEST
+
 START_TEST(output_stays_text) {
     CLEANUP(json_decrefp) json_t *row = sample_row(EXIT_3, 1);
     row_put_output(row, "&status=up#\r\n", 13, 100);
@@ -295,6 +302,7 @@ Suite *test_suite(void) {
     ADD_TABLE_TEST(tcase, builds_request, requests);
     ADD_TABLE_TEST(tcase, only_success_is_success, marks);
     tcase_add_test(tcase, ends_a_run_whose_outcome_was_folded);
+    tcase_add_test(tcase, a_very_long_run_fits_sentry);
     tcase_add_test(tcase, output_stays_text);
     ADD_TABLE_TEST(tcase, judges_reply, verdicts);
     ADD_TABLE_TEST(tcase, knows_rate_limit, rates);
