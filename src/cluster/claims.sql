@@ -4,6 +4,12 @@ CREATE OR REPLACE FUNCTION hbcron_now_us() RETURNS bigint LANGUAGE sql AS $$
     SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint
 $$;
 
+-- What a host or a person has been told must outlive a crash of the server.
+CREATE OR REPLACE FUNCTION hbcron_sync_commit() RETURNS text LANGUAGE sql AS $$
+    SELECT set_config('synchronous_commit', 'on', true)
+    WHERE current_setting('synchronous_commit') = 'off'
+$$;
+
 -- A job that is new, edited or back again starts from when the host learned of it.
 CREATE OR REPLACE FUNCTION hbcron_join(w jsonb, me text) RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE

@@ -56,9 +56,7 @@ DECLARE
     reply jsonb;
     w jsonb;
 BEGIN
-    IF current_setting('synchronous_commit') = 'off' THEN
-        SET LOCAL synchronous_commit = on;
-    END IF;
+    PERFORM hbcron_sync_commit();
     INSERT INTO hbcron_hosts (id, node, expires_us)
     VALUES ((request->>'host')::uuid, request->>'node', 0) ON CONFLICT DO NOTHING;
     SELECT * INTO me FROM hbcron_hosts WHERE id = (request->>'host')::uuid FOR UPDATE;

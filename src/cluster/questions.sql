@@ -74,6 +74,7 @@ $$;
 
 CREATE OR REPLACE FUNCTION hbcron_ask(question jsonb) RETURNS jsonb LANGUAGE plpgsql AS $$
 BEGIN
+    PERFORM hbcron_sync_commit();
     CASE question->>'ask'
     WHEN 'status' THEN RETURN hbcron_status(question);
     WHEN 'history' THEN RETURN hbcron_history(question);

@@ -293,6 +293,10 @@ START_TEST(a_commit_is_synced_whatever_the_database_prefers) {
                          "END $$; SHOW synchronous_commit",
                          SD_ID128_TO_UUID_STRING(client->id)),
                      "on");
+    ck_assert_str_eq(sql("SET synchronous_commit = off; BEGIN; DO $$ BEGIN PERFORM hbcron_ask("
+                         "'{\"ask\": \"pause\", \"job\": \"a\", \"until_us\": 1}'); "
+                         "END $$; SHOW synchronous_commit"),
+                     "on");
 }
 END_TEST
 
