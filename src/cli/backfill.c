@@ -6,10 +6,13 @@
 #include "cli/shared.h"
 #include "cli/survey.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 enum {
     OCCURRENCES_MAX = 100000, /* more is surely a slip in a date */
@@ -115,6 +118,31 @@ static int read_pruning(const struct past *past, struct plan *plan) {
     return status;
 }
 
+static int open_state_dir(const char *folder, int *ret) {
+    struct cause cause;
+    if (access(folder, F_OK) < 0) /* taking its lock makes it */
+        closep(&(int){ store_lock(folder, false, &cause) });
+    *ret = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return *ret < 0 ? cli_fail("cannot keep state in %s: %s", folder, strerror(errno)) : 0;
+}
+
+/* Two backfills of a job would each run what neither had yet seen succeed. So each marks the job's
+ * byte of the state folder, for as long as `*ret` is open. A folder takes only shared locks: of two
+ * that come at once both may give way, but both never go on. */
+static int keep_others_out(const struct invocation *invocation, const char *job, int *ret) {
+    CLEANUP(freep) char *folder = cli_state_dir(invocation);
+    if (!folder || open_state_dir(folder, ret) != 0)
+        return EXIT_FAILURE;
+    struct flock ours = { .l_type = F_RDLCK,
+                          .l_start = (off_t) (hash_text(HASH_START, job) >> 2),
+                          .l_len = 1 };
+    struct flock other = ours;
+    other.l_type = F_WRLCK;
+    if (fcntl(*ret, F_OFD_SETLK, &ours) < 0 || fcntl(*ret, F_OFD_GETLK, &other) < 0)
+        return cli_fail("cannot lock %s: %s", folder, strerror(errno));
+    return other.l_type == F_UNLCK ? 0 : cli_fail("another backfill of %s is under way", job);
+}
+
 static int drop_settled(const struct invocation *invocation, struct plan *plan) {
     CLEANUP(past_close) struct past past = { 0 };
     CLEANUP(run_list_free) struct run_list runs = { 0 };
@@ -182,15 +210,19 @@ static int run_plan(const struct invocation *invocation, const struct plan *plan
 
 static int run(const struct invocation *invocation) {
     CLEANUP(plan_free) struct plan plan = { .job = invocation->arguments[0] };
+    CLEANUP(closep) int lock_fd = -1;
+    bool is_dry = cli_flag(invocation, "dry-run");
     int status = read_schedule(invocation, &plan);
     if (status == 0)
         status = list_instants(invocation, &plan);
+    if (status == 0 && plan.count > 0 && !is_dry)
+        status = keep_others_out(invocation, plan.job, &lock_fd);
     if (status == 0 && plan.count > 0)
         status = drop_settled(invocation, &plan);
     if (status != 0)
         return status;
     CLEANUP(json_decrefp) json_t *runs = json_array();
-    if (cli_flag(invocation, "dry-run"))
+    if (is_dry)
         list_plan(invocation, &plan, runs);
     else if (plan.count > 0)
         status = run_plan(invocation, &plan, runs);
