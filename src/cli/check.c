@@ -43,11 +43,7 @@ static void print_json(const struct config *config, int64_t now) {
 /* Breaks at spaces. The first line is indented by `indent`, and the others by INDENT. */
 static void print_wrapped(enum colour colour, int indent, const char *text) {
     for (; *text != '\0'; indent = INDENT) {
-        size_t room = (size_t) (COLUMNS - indent), size = strnlen(text, room + 1);
-        if (size > room) {
-            const char *space = memrchr(text, ' ', size);
-            size = space ? (size_t) (space - text) : strcspn(text, " ");
-        }
+        size_t size = line_break(text, (size_t) (COLUMNS - indent));
         print_line(colour, "%*s%.*s", indent, "", (int) size, text);
         text += size + strspn(text + size, " ");
     }

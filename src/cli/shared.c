@@ -1,8 +1,8 @@
 #include "cli/shared.h"
 
 #include "cli/remote.h"
+#include "cluster/database.h"
 #include "cluster/packing.h"
-#include "cluster/questions.h"
 #include "daemon/socket.h"
 #include "daemon/status.h"
 
@@ -10,6 +10,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+
+/* Short enough for `status` to be of use while the database is not. */
+#define TIMEOUT_US (4 * SECOND_US)
 
 static bool keep_url(void *url, json_t *reply) {
     if (json_get_text(reply, "url"))
@@ -32,9 +35,10 @@ char *shared_find(const struct invocation *invocation, const char *job) {
 }
 
 static int ask(const char *url, const char *job, json_t *taken, json_t **ret, struct cause *cause) {
+    CLEANUP(database_close) struct database database = { .url = url, .timeout_us = TIMEOUT_US };
     CLEANUP(json_decrefp) json_t *question = taken;
     json_put_text(question, "job", job);
-    return cluster_ask(url, question, ret, cause);
+    return database_call(&database, "hbcron_ask", question, ret, cause);
 }
 
 int shared_ask(const char *url, const char *job, json_t *question, json_t **ret) {
@@ -61,37 +65,59 @@ static void sort(struct run_list *list, int (*compare)(const void *, const void 
         qsort(list->runs, list->count, sizeof *list->runs, compare);
 }
 
-static void move_run(struct run_list *to, const struct run_record *record,
-                     struct stored_run *copy) {
-    struct stored_run *run = APPEND(to->runs, to->count);
-    run->record = *record;
+static json_t *history_question(const struct history_query *query) {
+    json_t *question =
+        json_pack("{sssbsIsI}", "ask", "history", "bad_only", query->bad_only, "since",
+                  (json_int_t) query->since, "limit", (json_int_t) query->limit);
+    json_put_text(question, "job", query->job);
+    json_put_text(question, "id_prefix", query->id_prefix);
+    return question;
+}
+
+/* Each page is let go before the next, since as JSON a run takes several times its size. The runs
+ * have no output yet. */
+static int read_runs(const char *url, const struct history_query *query, struct run_list *list) {
+    CLEANUP(database_close) struct database database = { .url = url, .timeout_us = TIMEOUT_US };
+    for (json_t *next = history_question(query); next;) {
+        CLEANUP(json_decrefp) json_t *question = next;
+        CLEANUP(json_decrefp) json_t *page = NULL;
+        struct cause cause;
+        if (database_call(&database, "hbcron_ask", question, &page, &cause) < 0)
+            return cli_fail("%s", cause.text);
+        const json_t *runs = json_object_get(page, "runs");
+        for (size_t i = 0; i < json_array_size(runs); i++) {
+            struct run_record record;
+            if (record_unpack(json_array_get(runs, i), &record))
+                APPEND(list->runs, list->count)->record = record;
+        }
+        next = json_object_get(page, "next");
+        next = json_is_object(next) ? json_incref(next) : NULL;
+    }
+    return 0;
+}
+
+static void take_output(struct stored_run *run, struct stored_run *copy) {
     run->output = copy ? TAKE(copy->output) : xstrdup("");
     run->output_size = copy ? copy->output_size : 0;
 }
 
 int shared_merge_runs(const char *url, const struct history_query *query, struct run_list *list) {
-    json_t *question =
-        json_pack("{sssbsIsI}", "ask", "history", "bad_only", query->bad_only, "since",
-                  (json_int_t) query->since, "limit", (json_int_t) query->limit);
-    json_put_text(question, "id_prefix", query->id_prefix);
-    CLEANUP(json_decrefp) json_t *answer = NULL;
-    int status = shared_ask(url, query->job, question, &answer);
+    CLEANUP(run_list_free) struct run_list shared = { 0 };
+    int status = read_runs(url, query, &shared);
     if (status != 0)
         return status;
     CLEANUP(run_list_free) struct run_list own = *list;
-    *list = (struct run_list){ 0 };
+    *list = shared;
+    shared = (struct run_list){ 0 };
     sort(&own, compare_ids);
-    const json_t *runs = json_object_get(answer, "runs");
-    for (size_t i = 0; i < json_array_size(runs); i++) {
-        struct stored_run run;
-        if (record_unpack(json_array_get(runs, i), &run.record))
-            move_run(list, &run.record,
-                     own.count > 0 ? bsearch(&run, own.runs, own.count, sizeof run, compare_ids)
-                                   : NULL);
-    }
+    for (struct stored_run *run = list->runs; run < list->runs + list->count; run++)
+        take_output(run, own.count > 0 ? bsearch(run, own.runs, own.count, sizeof *run, compare_ids)
+                                       : NULL);
     for (struct stored_run *run = own.runs; run < own.runs + own.count; run++)
-        if (run->record.fence == 0)
-            move_run(list, &run->record, run);
+        if (run->record.fence == 0) {
+            *APPEND(list->runs, list->count) = *run;
+            run->output = NULL;
+        }
     sort(list, compare_newest_first);
     while (query->limit > 0 && list->count > (size_t) query->limit)
         free(take_pointer(&list->runs[--list->count].output));

@@ -159,10 +159,7 @@ void print_labelled(const char *label, size_t indent, enum colour colour, const 
     size_t room = terminal_width() - indent - strlen("  ");
     struct table table = { .column_count = 2 };
     for (; *text != '\0'; label = "") {
-        size_t length = strlen(text);
-        const char *gap = length > room ? memrchr(text, ' ', room + 1) : NULL;
-        if (length > room)
-            length = gap && gap > text ? (size_t) (gap - text) : 1 + strcspn(text + 1, " ");
+        size_t length = line_break(text, room);
         table_cell(&table, COLOUR_DIM, "%-*s", (int) indent, label);
         table_cell(&table, colour, "%.*s", (int) length, text);
         text += length + strspn(text + length, " ");

@@ -8,8 +8,7 @@
 #include <unistd.h>
 
 struct cell {
-    struct buffer text;
-    size_t width;
+    uint32_t size, width; /* in bytes of the table's text, and in characters */
 };
 
 static bool colour_is_wanted(void) {
@@ -22,20 +21,24 @@ static bool colour_is_wanted(void) {
     return wanted;
 }
 
-static void cell_add(struct cell *cell, enum colour colour, const char *text) {
+void table_extend(struct table *table, enum colour colour, const char *text) {
     static const char *const codes[] = {
         [COLOUR_DIM] = "\033[2m",    [COLOUR_BOLD] = "\033[1m",    [COLOUR_RED] = "\033[31m",
         [COLOUR_GREEN] = "\033[32m", [COLOUR_YELLOW] = "\033[33m",
     };
     bool coloured = colour != COLOUR_NONE && *text != '\0' && colour_is_wanted();
+    struct cell *cell = &table->cells[table->cell_count - 1];
+    struct buffer *out = &table->text;
+    size_t old_size = out->size;
     if (coloured)
-        buffer_add_text(&cell->text, codes[colour]);
-    size_t start = cell->text.size;
-    text_add_escaped(&cell->text, text, strlen(text));
-    for (size_t i = start; i < cell->text.size; i++)
-        cell->width += (cell->text.data[i] & 0xc0) != 0x80;
+        buffer_add_text(out, codes[colour]);
+    size_t start = out->size;
+    text_add_escaped(out, text, strlen(text));
+    for (size_t i = start; i < out->size; i++)
+        cell->width += (out->data[i] & 0xc0) != 0x80;
     if (coloured)
-        buffer_add_text(&cell->text, "\033[0m");
+        buffer_add_text(out, "\033[0m");
+    cell->size += (uint32_t) (out->size - old_size);
 }
 
 void table_cell(struct table *table, enum colour colour, const char *format, ...) {
@@ -43,7 +46,8 @@ void table_cell(struct table *table, enum colour colour, const char *format, ...
     va_start(arguments, format);
     CLEANUP(freep) char *text = xvasprintf(format, arguments);
     va_end(arguments);
-    cell_add(APPEND(table->cells, table->cell_count), colour, text);
+    (void) APPEND(table->cells, table->cell_count);
+    table_extend(table, colour, text);
 }
 
 void table_cut_cell(struct table *table, enum colour colour, const char *text, size_t width) {
@@ -55,10 +59,6 @@ void table_cut_cell(struct table *table, enum colour colour, const char *text, s
         table_cell(table, colour, "%s", text);
     else
         table_cell(table, colour, "%.*s%s", (int) kept, text, width > 0 ? "…" : "");
-}
-
-void table_extend(struct table *table, enum colour colour, const char *text) {
-    cell_add(&table->cells[table->cell_count - 1], colour, text);
 }
 
 void table_headings(struct table *table, ...) {
@@ -76,10 +76,11 @@ void table_print(struct table *table) {
         *width = MAX(*width, table->cells[i].width);
     }
     size_t padding = 0; /* owed, and paid only if more text follows on the line */
+    const char *text = table->text.data;
     for (size_t i = 0; i < table->cell_count; i++) {
-        struct cell *cell = &table->cells[i];
+        const struct cell *cell = &table->cells[i];
         if (cell->width > 0) {
-            printf("%*s%s", (int) padding, "", cell->text.data);
+            printf("%*s%.*s", (int) padding, "", (int) cell->size, text);
             padding = 0;
         }
         padding += widths[i % table->column_count] - cell->width + 2;
@@ -87,8 +88,9 @@ void table_print(struct table *table) {
             putchar('\n');
             padding = 0;
         }
-        buffer_free(&cell->text);
+        text += cell->size;
     }
+    buffer_free(&table->text);
     free(table->cells);
     *table = (struct table){ 0 };
 }
@@ -97,6 +99,14 @@ size_t terminal_width(void) {
     struct winsize window = { 0 };
     (void) ioctl(STDOUT_FILENO, TIOCGWINSZ, &window);
     return MAX(80, (size_t) window.ws_col);
+}
+
+size_t line_break(const char *text, size_t room) {
+    size_t size = strnlen(text, room + 1);
+    if (size <= room)
+        return size;
+    const char *space = memrchr(text + 1, ' ', room);
+    return space ? (size_t) (space - text) : 1 + strcspn(text + 1, " ");
 }
 
 void print_line(enum colour colour, const char *format, ...) {

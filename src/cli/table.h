@@ -16,6 +16,7 @@ struct table {
     size_t column_count;
     struct cell *cells;
     size_t cell_count;
+    struct buffer text; /* of one cell after the other */
 };
 
 /* Begins the next cell, row by row. */
@@ -36,5 +37,7 @@ static inline const char *plural(size_t count) {
 
 /* The terminal's columns, and at least 80. */
 size_t terminal_width(void);
+/* How many bytes of `text` go on a line with that much room, if it breaks between words. */
+size_t line_break(const char *text, size_t room);
 /* One line on standard output, escaped and coloured likewise. */
 void print_line(enum colour colour, const char *format, ...) PRINTF_LIKE(2, 3);
