@@ -18,9 +18,9 @@ static struct settings settings = { .node_name = (char[]){ "web" } };
 static atomic_size_t lookups;
 
 /* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
-int getaddrinfo(UNUSED const char *name, UNUSED const char *service,
-                UNUSED const struct addrinfo *hints, UNUSED struct addrinfo **ret) {
-    lookups++;
+int getaddrinfo(UNUSED const char *name, UNUSED const char *service, const struct addrinfo *hints,
+                UNUSED struct addrinfo **ret) {
+    lookups += hints->ai_family != AF_INET6; /* a newer libcurl asks for each family apart */
     for (;;)
         pause();
 }
