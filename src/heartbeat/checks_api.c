@@ -7,6 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    REPLY_MAX_VALUES = 160000, /* a full list of real checks has fewer */
+};
+
 void check_name(struct check *check, const char *node_name, const char *job_name) {
     /* A slug has few characters to choose from, so a hash keeps a.b apart from A-b. */
     uint64_t hash = hash_text(hash_text(HASH_START, node_name ? node_name : ""), job_name);
@@ -59,8 +63,16 @@ void checks_api_request(const char *api_url, const char *api_key, enum api_step 
     request_post_json(request, body);
 }
 
+/* A value may take three bytes of a reply, and two hundred once it is parsed. */
+static json_t *parse_reply(const char *body) {
+    size_t values = 0;
+    for (const char *at = body; (at = strpbrk(at, ",{[")); at++)
+        values++;
+    return values <= REPLY_MAX_VALUES ? json_loads(body, 0, NULL) : NULL;
+}
+
 json_t *checks_api_parse_list(const char *body) {
-    CLEANUP(json_decrefp) json_t *answer = json_loads(body, 0, NULL);
+    CLEANUP(json_decrefp) json_t *answer = parse_reply(body);
     json_t *entries = json_object_get(answer, "checks"), *entry;
     if (!json_is_array(entries))
         return NULL;
@@ -110,7 +122,7 @@ bool check_take_listed(struct check *check, const json_t *entry, int64_t now) {
 }
 
 int check_take_upserted(struct check *check, const struct reply *reply) {
-    CLEANUP(json_decrefp) json_t *entry = json_loads(reply->body, 0, NULL);
+    CLEANUP(json_decrefp) json_t *entry = parse_reply(reply->body);
     if (!json_get_text(entry, "ping_url"))
         return -EBADMSG;
     check->needs_channels =
