@@ -5,7 +5,6 @@
 #include "cluster/database.h"
 #include "cluster/packing.h"
 #include "cluster/postgres.h"
-#include "cluster/questions.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -206,6 +205,24 @@ static const struct {
     size_t count; /* the unfinished run comes on top of the limit */
 } histories[] = { { 0, 6001 }, { 20, 21 }, { 2000, 2001 }, { 2001, 2002 }, { 9000, 6001 } };
 
+/* The runs of every page. */
+static json_t *ask_history(struct client *client, int limit) {
+    CLEANUP(json_decrefp)
+    json_t *question =
+        json_pack("{ss sb si si}", "ask", "history", "bad_only", false, "since", 0, "limit", limit);
+    json_t *runs = json_array();
+    while (json_is_object(question)) {
+        CLEANUP(json_decrefp) json_t *page = NULL;
+        struct cause cause = { "" };
+        ck_assert_msg(database_call(&client->database, "hbcron_ask", question, &page, &cause) == 0,
+                      "%s", cause.text);
+        ck_assert_int_eq(json_array_extend(runs, json_object_get(page, "runs")), 0);
+        json_decref(question);
+        question = json_incref(json_object_get(page, "next"));
+    }
+    return runs;
+}
+
 START_TEST(a_long_history_comes_whole_and_once) {
     SKIP_UNLESS_POSTGRES();
     struct client *client = prepare(postgres_start());
@@ -214,14 +231,7 @@ START_TEST(a_long_history_comes_whole_and_once) {
     sql("INSERT INTO hbcron_runs SELECT gen_random_uuid(), 'a0', n / 7, n, 'success', '{}' "
         "FROM generate_series(2, 6001) n");
     for (size_t row = 0; row < COUNT_OF(histories); row++) {
-        CLEANUP(json_decrefp)
-        json_t *question = json_pack("{ss sb si si}", "ask", "history", "bad_only", false, "since",
-                                     0, "limit", histories[row].limit);
-        CLEANUP(json_decrefp) json_t *answer = NULL;
-        struct cause cause = { "" };
-        ck_assert_msg(cluster_ask(client->database.url, question, &answer, &cause) == 0, "%s",
-                      cause.text);
-        const json_t *runs = json_object_get(answer, "runs");
+        CLEANUP(json_decrefp) json_t *runs = ask_history(client, histories[row].limit);
         ck_assert_uint_eq(json_array_size(runs), histories[row].count);
         bool is_seen[6002] = { 0 };
         for (size_t i = 0; i < histories[row].count; i++) {
