@@ -126,6 +126,18 @@ BEGIN
     RETURN jsonb_build_object('verdict', 'won', 'fence', fresh);
 END $$;
 
+-- Whether the occurrence has succeeded, or is under way, by a trigger that the claim yields to.
+CREATE OR REPLACE FUNCTION hbcron_is_settled(w jsonb) RETURNS boolean LANGUAGE sql AS $$
+    SELECT EXISTS (
+        SELECT FROM (
+            SELECT record FROM hbcron_unfinished
+            WHERE job = w->>'job' AND record->'scheduled' = w->'latest'
+            UNION ALL
+            SELECT record FROM hbcron_runs
+            WHERE job = w->>'job' AND latest = (w->'latest')::bigint AND result = 'success') r
+        WHERE w->'yields_to' @> (record->'triggered_by'))
+$$;
+
 CREATE OR REPLACE FUNCTION hbcron_begin(w jsonb, host uuid) RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE
     newest bigint;
@@ -151,6 +163,9 @@ BEGIN
     IF EXISTS (SELECT FROM hbcron_unfinished WHERE job = w->>'job'
                OFFSET (w->'most_runs')::bigint) THEN
         RETURN '{"verdict": "busy"}';
+    END IF;
+    IF w ? 'yields_to' AND hbcron_is_settled(w) THEN
+        RETURN '{"verdict": "lost"}';
     END IF;
     IF (w->'replaces')::boolean THEN
         UPDATE hbcron_unfinished SET stop = 'replaced' WHERE job = w->>'job' AND stop IS NULL;

@@ -48,6 +48,9 @@ json_t *claim_pack(const struct run_record *run, const struct claim_terms *terms
     json_put_text(fields, "result",
                   run->phase == PHASE_FINISHED ? result_names[run->result] : NULL);
     json_put_text(fields, "reason", reason_names[run->reason]);
+    if (run->trigger == TRIGGER_BACKFILL)
+        json_put(fields, "yields_to",
+                 json_pack("[iii]", TRIGGER_SCHEDULE, TRIGGER_CATCH_UP, TRIGGER_BACKFILL));
     return fields;
 }
 

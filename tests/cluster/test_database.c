@@ -255,6 +255,40 @@ START_TEST(a_run_that_is_begun_twice_fails_no_exchange) {
 }
 END_TEST
 
+static const struct {
+    enum trigger trigger;
+    enum result result; /* none while it runs */
+    int64_t scheduled;
+    enum verdict verdict;
+} before_backfill[] = {
+    { TRIGGER_BACKFILL, RESULT_NONE, 2, VERDICT_LOST },
+    { TRIGGER_BACKFILL, RESULT_SUCCESS, 2, VERDICT_LOST },
+    { TRIGGER_SCHEDULE, RESULT_SUCCESS, 2, VERDICT_LOST },
+    { TRIGGER_CATCH_UP, RESULT_NONE, 2, VERDICT_LOST },
+    { TRIGGER_BACKFILL, RESULT_FAILURE, 2, VERDICT_WON },
+    { TRIGGER_BACKFILL, RESULT_NONE, 3, VERDICT_WON },
+    { TRIGGER_BACKFILL, RESULT_SUCCESS, 3, VERDICT_WON },
+    { TRIGGER_MANUAL, RESULT_SUCCESS, 2, VERDICT_WON },
+};
+
+START_TEST(a_backfill_yields_to_a_run_of_its_occurrence) {
+    SKIP_UNLESS_POSTGRES();
+    int port = postgres_start();
+    struct client *first = prepare(port), *second = client_new(port);
+    for (int row = 0; row < (int) COUNT_OF(before_backfill); row++) {
+        struct run_record run = run_of(row, before_backfill[row].scheduled), again = run_of(row, 2);
+        run.trigger = before_backfill[row].trigger;
+        ck_assert_int_eq(claim_now(first, &run, by_hand, 1000).verdict, VERDICT_WON);
+        run.result = before_backfill[row].result;
+        run.phase = run.result == RESULT_NONE ? PHASE_ACTIVE : PHASE_FINISHED;
+        ck_assert_int_eq(claim_now(first, &run, by_hand, 1000).verdict, VERDICT_WON);
+        again.trigger = TRIGGER_BACKFILL;
+        ck_assert_int_eq(claim_now(second, &again, by_hand, 1000).verdict,
+                         before_backfill[row].verdict);
+    }
+}
+END_TEST
+
 /* A backend's counts are all in once it has ended. */
 static int64_t rows_read(struct client *client) {
     database_close(&client->database);
@@ -317,6 +351,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, no_claim_lies_in_the_databases_future);
     tcase_add_test(tests, an_occurrence_is_due_and_paused_with_its_jitter);
     tcase_add_test(tests, a_long_history_comes_whole_and_once);
+    tcase_add_test(tests, a_backfill_yields_to_a_run_of_its_occurrence);
     tcase_add_test(tests, a_run_that_is_begun_twice_fails_no_exchange);
     tcase_add_test(tests, large_tables_are_not_read_whole);
     tcase_add_test(tests, a_commit_is_synced_whatever_the_database_prefers);
