@@ -292,14 +292,15 @@ static void add_days(struct buffer *out, const struct pattern *pattern, bool say
 
 char *schedule_describe(const struct schedule *schedule) {
     struct buffer out = { 0 };
-    switch (schedule->kind) {
+    const union meaning meaning = schedule_meaning(schedule);
+    switch (schedule_kind(schedule)) {
     case SCHEDULE_CRON:
-        add_days(&out, &schedule->pattern, add_times(&out, &schedule->pattern));
+        add_days(&out, &meaning.pattern, add_times(&out, &meaning.pattern));
         break;
     case SCHEDULE_EVERY:
-        add_period(&out, schedule->period);
-        if (HOUR % schedule->period != 0)
-            buffer_add_text(&out, DAY % schedule->period == 0
+        add_period(&out, meaning.period);
+        if (HOUR % meaning.period != 0)
+            buffer_add_text(&out, DAY % meaning.period == 0
                                       ? ", counted from midnight UTC"
                                       : ", counted from the start of 1970 UTC");
         break;

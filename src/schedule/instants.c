@@ -45,11 +45,12 @@ static int64_t next_of_pattern(const struct pattern *pattern, const struct zone 
 int schedule_next(const struct schedule *schedule, const struct zone *zone, int64_t after,
                   int64_t *ret) {
     after = MIN(MAX(after, EARLIEST_TIME), LATEST_TIME);
+    const union meaning meaning = schedule_meaning(schedule);
     int64_t next = NEVER;
-    if (schedule->kind == SCHEDULE_EVERY)
-        next = (divide_down(after, schedule->period) + 1) * schedule->period;
-    else if (schedule->kind == SCHEDULE_CRON)
-        next = next_of_pattern(&schedule->pattern, zone, after + 1);
+    if (schedule_kind(schedule) == SCHEDULE_EVERY)
+        next = (divide_down(after, meaning.period) + 1) * meaning.period;
+    else if (schedule_kind(schedule) == SCHEDULE_CRON)
+        next = next_of_pattern(&meaning.pattern, zone, after + 1);
     if (next > LATEST_TIME)
         return -ENOENT;
     *ret = next;
@@ -99,8 +100,9 @@ static int64_t skip_within_day(const struct schedule *schedule, const struct zon
     struct span span = zone_span(zone, time);
     if (time == span.start) /* it may stand in for a reading of the day before */
         return time;
+    const union meaning meaning = schedule_meaning(schedule);
     int64_t midnight = divide_down(time + span.offset, DAY) * DAY - span.offset;
-    int64_t last = midnight + pattern_last_time(&schedule->pattern);
+    int64_t last = midnight + pattern_last_time(&meaning.pattern);
     if (last < span.end)
         return last;
     return schedule_previous(schedule, zone, time, span.end, &last) == 0 ? last : time;
@@ -111,11 +113,12 @@ int schedule_longest_gap(const struct schedule *schedule, const struct zone *zon
     int64_t time, next;
     if (schedule_next(schedule, zone, MAX(from, EARLIEST_TIME) - 1, &time) < 0)
         return -ENOENT;
-    if (schedule->kind == SCHEDULE_EVERY) {
-        *ret = schedule->period;
+    const union meaning meaning = schedule_meaning(schedule);
+    if (schedule_kind(schedule) == SCHEDULE_EVERY) {
+        *ret = meaning.period;
         return 0;
     }
-    const struct pattern *pattern = &schedule->pattern;
+    const struct pattern *pattern = &meaning.pattern;
     bool weekly = pattern_has_all(pattern, FIELD_DAY) && pattern_has_all(pattern, FIELD_MONTH) &&
                   pattern->nth_weekdays == 0 && pattern->last_weekdays == 0;
     int64_t horizon = time + (int64_t) (weekly ? WEEKLY_GAP_YEARS : GAP_YEARS) * 366 * DAY;

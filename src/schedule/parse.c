@@ -149,8 +149,9 @@ static int parse_period(const char *text, int64_t *ret, struct cause *cause) {
     return 0;
 }
 
-static int parse_macro(struct schedule *schedule, struct cause *cause) {
-    struct word name = word_at(schedule->text);
+static int parse_macro(const char *text, enum schedule_kind *kind, union meaning *meaning,
+                       struct cause *cause) {
+    struct word name = word_at(text);
     const struct macro *macro = find_macro(name);
     if (!macro) {
         const char *likely = likely_macro(name);
@@ -163,31 +164,20 @@ static int parse_macro(struct schedule *schedule, struct cause *cause) {
             "@every PERIOD, @reboot or @manual",
             name.text);
     }
-    schedule->kind = macro->kind;
+    *kind = macro->kind;
     const char *rest = after_word(name);
     if (macro->kind == SCHEDULE_EVERY)
-        return parse_period(rest, &schedule->period, cause);
+        return parse_period(rest, &meaning->period, cause);
     if (*rest != '\0')
         return cause_set(cause, -EINVAL, "nothing may follow %s, but \"%.64s\" does", macro->name,
                          rest);
-    return macro->fields ? parse_fields(macro->fields, &schedule->pattern, cause) : 0;
+    return macro->fields ? parse_fields(macro->fields, &meaning->pattern, cause) : 0;
 }
 
 static size_t zone_prefix_size(const char *text) {
     if (strncasecmp(text, "TZ=", 3) == 0)
         return 3;
     return strncasecmp(text, "CRON_TZ=", 8) == 0 ? 8 : 0;
-}
-
-static struct schedule *schedule_new(const char *text, struct word zone) {
-    size_t size = strlen(text);
-    while (size > 0 && is_blank(text[size - 1]))
-        size--;
-    struct schedule *schedule = xcalloc(1, sizeof *schedule + size + (size_t) zone.size + 2);
-    schedule->references = 1;
-    memcpy(schedule->text, text, size);
-    memcpy(schedule->text + size + 1, zone.text, (size_t) zone.size);
-    return schedule;
 }
 
 int schedule_parse(const char *text, struct schedule **ret, struct cause *cause) {
@@ -208,11 +198,15 @@ int schedule_parse(const char *text, struct schedule **ret, struct cause *cause)
         return cause_set(cause, -EINVAL,
                          "the schedule is empty; write one such as \"30 2 * * *\" or @daily");
 
-    CLEANUP(schedule_unrefp) struct schedule *schedule = schedule_new(text, zone);
-    r = *text == '@' ? parse_macro(schedule, cause)
-                     : parse_fields(schedule->text, &schedule->pattern, cause);
+    char trimmed[EXPRESSION_MAX_BYTES + 1];
+    for (char *end = stpcpy(trimmed, text); is_blank(end[-1]);)
+        *--end = '\0';
+    enum schedule_kind kind = SCHEDULE_CRON;
+    union meaning meaning = { 0 };
+    r = *text == '@' ? parse_macro(trimmed, &kind, &meaning, cause)
+                     : parse_fields(trimmed, &meaning.pattern, cause);
     if (r < 0)
         return r;
-    *ret = TAKE(schedule);
+    *ret = schedule_new(kind, &meaning, trimmed, zone);
     return 0;
 }

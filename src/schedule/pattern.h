@@ -29,19 +29,16 @@ struct pattern {
     uint64_t nth_weekdays;  /* d#n is bit 7 * (n - 1) + d */
     uint32_t near_workdays; /* nW is bit n */
     uint8_t last_weekdays;  /* dL is bit d */
-    bool last_day, last_workday;
-    bool either_day; /* a day needs to match one of its two fields, not both */
-    bool wildcard;   /* it follows the clock through daylight saving, and keeps no fixed times */
+    bool last_day : 1, last_workday : 1;
+    bool either_day : 1; /* a day needs to match one of its two fields, not both */
+    bool wildcard : 1; /* it follows the clock through daylight saving, and keeps no fixed times */
 };
 
-struct schedule {
-    uint32_t references;
-    enum schedule_kind kind;
-    union {
-        struct pattern pattern; /* SCHEDULE_CRON */
-        int64_t period;         /* SCHEDULE_EVERY */
-    };
-    char text[]; /* followed by the zone's name, which may be empty */
+/* What an expression says. A schedule holds it packed. */
+union meaning {
+    uint64_t words[sizeof(struct pattern) / sizeof(uint64_t)];
+    struct pattern pattern; /* SCHEDULE_CRON */
+    int64_t period;         /* SCHEDULE_EVERY */
 };
 
 /* A word of an expression. A blank or a NUL follows it. */
@@ -49,6 +46,10 @@ struct word {
     const char *text;
     int size;
 };
+
+struct schedule *schedule_new(enum schedule_kind kind, const union meaning *meaning,
+                              const char *text, struct word zone);
+union meaning schedule_meaning(const struct schedule *schedule);
 
 /* Stores the first `capacity` words, and counts all. */
 size_t split_words(const char *text, struct word *words, size_t capacity);

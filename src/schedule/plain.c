@@ -104,8 +104,9 @@ static bool dates_exist(const struct pattern *pattern) {
 }
 
 char *schedule_as_plain_cron(const struct schedule *schedule) {
-    const struct pattern *pattern = &schedule->pattern;
-    if (schedule->kind != SCHEDULE_CRON || pattern->values[FIELD_SECOND] != bit(0) ||
+    const union meaning meaning = schedule_meaning(schedule);
+    const struct pattern *pattern = &meaning.pattern;
+    if (schedule_kind(schedule) != SCHEDULE_CRON || pattern->values[FIELD_SECOND] != bit(0) ||
         pattern->near_workdays != 0 || !dates_exist(pattern))
         return NULL;
     bool starred[FIELD_COUNT] = { [FIELD_MONTH] = suits_star(pattern, FIELD_MONTH) };

@@ -105,12 +105,13 @@ static void find_quartz_weekday(const struct expression *expression, struct stri
 }
 
 void schedule_find_slips(const struct schedule *schedule, struct strings *slips) {
-    if (schedule->text[0] == '@')
+    if (schedule_text(schedule)[0] == '@')
         return;
-    struct expression expression = { .pattern = &schedule->pattern };
-    size_t count = split_words(schedule->text, NULL, 0);
+    const union meaning meaning = schedule_meaning(schedule);
+    struct expression expression = { .pattern = &meaning.pattern };
+    size_t count = split_words(schedule_text(schedule), NULL, 0);
     enum field first = count == FIELD_COUNT ? FIELD_SECOND : FIELD_MINUTE;
-    (void) split_words(schedule->text, expression.fields + first, count);
+    (void) split_words(schedule_text(schedule), expression.fields + first, count);
 
     find_forgotten_stars(&expression, slips);
     for (enum field field = first; field <= FIELD_MONTH; field++)
