@@ -52,6 +52,11 @@ void heap_set(struct heap *heap, struct deadline *deadline, int64_t at_us) {
     settle(heap, deadline->place > 0 ? deadline->place : ++heap->count, deadline);
 }
 
+void heap_note_move(struct heap *heap, struct deadline *deadline) {
+    if (deadline->place > 0)
+        put(heap, deadline->place, deadline);
+}
+
 int64_t heap_first_us(const struct heap *heap) {
     return heap->count > 0 ? heap->deadlines[1]->at_us : NEVER;
 }

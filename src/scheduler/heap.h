@@ -17,6 +17,8 @@ struct heap {
 
 /* Adds or moves the deadline; NEVER removes it. */
 void heap_set(struct heap *heap, struct deadline *deadline, int64_t at_us);
+/* For a deadline that was copied to a new address. */
+void heap_note_move(struct heap *heap, struct deadline *deadline);
 /* NEVER if the heap is empty. */
 int64_t heap_first_us(const struct heap *heap);
 /* Removes the first deadline, if `now_us` has reached it. */

@@ -46,7 +46,7 @@ struct slot {
 
     struct run *runs; /* unfinished, oldest first */
 };
-_Static_assert(sizeof(struct slot) <= 56, "each job has one, and malloc's next size is 16 more");
+_Static_assert(sizeof(struct slot) <= 56, "each job has one");
 
 enum run_state {
     RUN_CLAIMING, /* its record is on the way to the ledger; the phase says what comes next */
@@ -84,7 +84,7 @@ struct scheduler {
     int64_t clock_offset_us; /* wall less steady, when the clock was last believable; or 0 */
     bool clock_is_wrong, has_ticked, correction_is_told;
 
-    struct slot **slots; /* sorted by name */
+    struct slot *slots; /* sorted by name; they move when jobs come or go */
     size_t slot_count;
     bool list_is_complete;
     char node_name[NODE_NAME_MAX + 1];
@@ -109,7 +109,7 @@ void tell_correction(struct scheduler *scheduler);
 bool is_reboot(const struct job *job);
 struct slot *slot_find(const struct scheduler *scheduler, const char *name);
 struct slot *slot_for_removed_job(struct scheduler *scheduler, const char *name);
-void slot_free(struct scheduler *scheduler, struct slot *slot);
+void slot_release(struct scheduler *scheduler, struct slot *slot);
 struct job_state slot_state(const struct scheduler *scheduler, const struct slot *slot);
 void slot_record(const struct scheduler *scheduler, const struct slot *slot);
 

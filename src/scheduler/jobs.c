@@ -47,7 +47,7 @@ static size_t place_of(const struct scheduler *scheduler, const char *name) {
     size_t low = 0, high = scheduler->slot_count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (strcmp(scheduler->slots[middle]->job->name, name) < 0)
+        if (strcmp(scheduler->slots[middle].job->name, name) < 0)
             low = middle + 1;
         else
             high = middle;
@@ -57,20 +57,30 @@ static size_t place_of(const struct scheduler *scheduler, const char *name) {
 
 struct slot *slot_find(const struct scheduler *scheduler, const char *name) {
     size_t place = place_of(scheduler, name);
-    struct slot *slot = place < scheduler->slot_count ? scheduler->slots[place] : NULL;
+    struct slot *slot = place < scheduler->slot_count ? &scheduler->slots[place] : NULL;
     return slot && strcmp(slot->job->name, name) == 0 ? slot : NULL;
 }
 
-static struct slot *slot_new(struct job *job) {
-    struct slot *slot = xmalloc(sizeof *slot);
-    *slot = (struct slot){ .job = job_ref(job), .is_new = true, .is_retired = true };
-    return slot;
+static struct slot slot_new(struct job *job) {
+    return (struct slot){ .job = job_ref(job), .is_new = true, .is_retired = true };
 }
 
-void slot_free(struct scheduler *scheduler, struct slot *slot) {
+void slot_release(struct scheduler *scheduler, struct slot *slot) {
     slot_end_stretch(scheduler, slot);
     job_unref(slot->job);
-    free(slot);
+}
+
+static void note_move(struct scheduler *scheduler, struct slot *slot) {
+    heap_note_move(&scheduler->slot_deadlines, &slot->deadline);
+    for (struct run *run = slot->runs; run; run = run->next)
+        run->slot = slot;
+}
+
+static void set_slots(struct scheduler *scheduler, struct slot *slots, size_t count) {
+    scheduler->slots = slots;
+    scheduler->slot_count = count;
+    for (size_t i = 0; i < count; i++)
+        note_move(scheduler, &slots[i]);
 }
 
 /* Its definition is gone, so it stands in with one that has no steps, hooks or monitors. */
@@ -81,11 +91,12 @@ struct slot *slot_for_removed_job(struct scheduler *scheduler, const char *name)
     options->keep_runs = 0;
     CLEANUP(job_unrefp) struct job *job = job_new(name, manual, options, &(struct strings){ 0 });
 
-    size_t place = place_of(scheduler, name), after = scheduler->slot_count++ - place;
-    struct slot **slots = xreallocarray(scheduler->slots, scheduler->slot_count, sizeof *slots);
-    memmove(slots + place + 1, slots + place, after * sizeof *slots);
-    scheduler->slots = slots;
-    return slots[place] = slot_new(job);
+    size_t place = place_of(scheduler, name), count = scheduler->slot_count;
+    struct slot *slots = xreallocarray(scheduler->slots, count + 1, sizeof *slots);
+    memmove(slots + place + 1, slots + place, (count - place) * sizeof *slots);
+    slots[place] = slot_new(job);
+    set_slots(scheduler, slots, count + 1);
+    return &slots[place];
 }
 
 static bool is_in_cluster(const struct job *job) {
@@ -105,40 +116,64 @@ static void retire(struct scheduler *scheduler, struct slot *slot, const struct 
         shared_retire(scheduler, slot->job->name);
 }
 
-static struct slot *define(struct scheduler *scheduler, struct slot *slot, struct job *job) {
-    if (!slot) {
-        slot = slot_new(job);
-        /* It may have run before the ledger ever heard of it. */
-        if (!scheduler->has_ticked && !job_is_shared(job))
-            slot->cursor = scheduler->setup.unrecorded_until_us / SECOND_US;
-        slot->wants_start = !scheduler->has_ticked && !scheduler->setup.is_upgrade &&
-                            job->options->enabled && (job->options->run_at_start || is_reboot(job));
-        if (is_reboot(job) && scheduler->setup.unrecorded_boot == scheduler->setup.boot)
-            slot->wants_start = false;
-    } else {
-        if (slot->is_listed && (!job->options->enabled ||
-                                fingerprint(scheduler, job) != fingerprint(scheduler, slot->job)))
-            retire(scheduler, slot, job);
-        if (job_is_shared(job))
-            slot->paused_until_us = 0;
-        job_unref(slot->job);
-        slot->job = job_ref(job);
-    }
-    slot->is_listed = true;
-    slot_wake(scheduler, slot);
+static struct slot introduce(const struct scheduler *scheduler, struct job *job) {
+    struct slot slot = slot_new(job);
+    /* It may have run before the ledger ever heard of it. */
+    if (!scheduler->has_ticked && !job_is_shared(job))
+        slot.cursor = scheduler->setup.unrecorded_until_us / SECOND_US;
+    slot.wants_start = !scheduler->has_ticked && !scheduler->setup.is_upgrade &&
+                       job->options->enabled && (job->options->run_at_start || is_reboot(job));
+    if (is_reboot(job) && scheduler->setup.unrecorded_boot == scheduler->setup.boot)
+        slot.wants_start = false;
     return slot;
 }
 
-/* Yields the slot if it must stay, for the sake of its runs. */
-static struct slot *unlist(struct scheduler *scheduler, struct slot *slot) {
+static void redefine(struct scheduler *scheduler, struct slot *slot, struct job *job) {
+    if (slot->is_listed && (!job->options->enabled ||
+                            fingerprint(scheduler, job) != fingerprint(scheduler, slot->job)))
+        retire(scheduler, slot, job);
+    if (job_is_shared(job))
+        slot->paused_until_us = 0;
+    job_unref(slot->job);
+    slot->job = job_ref(job);
+}
+
+/* Yields whether the slot must stay, for the sake of its runs. */
+static bool unlist(struct scheduler *scheduler, struct slot *slot) {
     if (slot->is_listed)
         retire(scheduler, slot, NULL);
     slot->is_listed = false;
     heap_set(&scheduler->slot_deadlines, &slot->deadline, NEVER);
-    if (slot->runs)
-        return slot;
-    slot_free(scheduler, slot);
-    return NULL;
+    if (!slot->runs)
+        slot_release(scheduler, slot);
+    return slot->runs;
+}
+
+/* Both lists are sorted by name. */
+static void merge_slots(struct scheduler *scheduler, const struct job_list *list) {
+    struct slot *slots = xreallocarray(NULL, scheduler->slot_count + list->count, sizeof *slots);
+    size_t count = 0;
+    for (size_t old = 0, new = 0; old < scheduler->slot_count || new < list->count;) {
+        int order = old == scheduler->slot_count ? 1
+                    : new == list->count
+                        ? -1
+                        : strcmp(scheduler->slots[old].job->name, list->jobs[new]->name);
+        struct slot *slot = &slots[count];
+        *slot = order > 0 ? introduce(scheduler, list->jobs[new]) : scheduler->slots[old++];
+        note_move(scheduler, slot);
+        if (order < 0) {
+            count += unlist(scheduler, slot);
+            continue;
+        }
+        if (order == 0)
+            redefine(scheduler, slot, list->jobs[new]);
+        slot->is_listed = true;
+        slot_wake(scheduler, slot);
+        count++;
+        new ++;
+    }
+    free(scheduler->slots);
+    set_slots(scheduler, xreallocarray(slots, count, sizeof *slots), count);
 }
 
 void scheduler_adopt(struct scheduler *scheduler, const struct job_list *list, struct moment now) {
@@ -146,24 +181,7 @@ void scheduler_adopt(struct scheduler *scheduler, const struct job_list *list, s
     /* What is due by now belongs to the old definitions. */
     for (struct deadline *due; (due = heap_take_due(&scheduler->slot_deadlines, now.wall_us));)
         slot_advance(scheduler, CONTAINER_OF(due, struct slot, deadline));
-
-    struct slot **slots = xcalloc(scheduler->slot_count + list->count, sizeof *slots);
-    size_t count = 0, old = 0;
-    for (size_t new = 0;;) {
-        struct slot *slot = old < scheduler->slot_count ? scheduler->slots[old] : NULL;
-        struct job *job = new < list->count ? list->jobs[new] : NULL;
-        if (!slot && !job)
-            break;
-        int order = !slot ? 1 : !job ? -1 : strcmp(slot->job->name, job->name);
-        slots[count] =
-            order < 0 ? unlist(scheduler, slot) : define(scheduler, order == 0 ? slot : NULL, job);
-        count += slots[count] != NULL;
-        old += order <= 0;
-        new += order >= 0;
-    }
-    free(scheduler->slots);
-    scheduler->slots = xreallocarray(slots, count, sizeof *slots);
-    scheduler->slot_count = count;
+    merge_slots(scheduler, list);
     scheduler->list_is_complete = list->is_complete;
     scheduler->has_cluster = list->has_cluster;
     COPY_TEXT(scheduler->node_name, list->node_name);

@@ -34,11 +34,11 @@ void scheduler_free(struct scheduler *scheduler) {
     if (!scheduler)
         return;
     for (size_t i = 0; i < scheduler->slot_count; i++)
-        for (struct run *run = scheduler->slots[i]->runs; run; run = run->next)
+        for (struct run *run = scheduler->slots[i].runs; run; run = run->next)
             turn_yield(scheduler, run);
     index_clear(&scheduler->runs, free_run);
     for (size_t i = 0; i < scheduler->slot_count; i++)
-        slot_free(scheduler, scheduler->slots[i]);
+        slot_release(scheduler, &scheduler->slots[i]);
     free(scheduler->slots);
     heap_free(&scheduler->slot_deadlines);
     heap_free(&scheduler->run_deadlines);
@@ -56,7 +56,7 @@ static void follow_correction(struct scheduler *scheduler) {
     scheduler->correction_is_told = false;
     tell_correction(scheduler);
     for (size_t i = 0; i < scheduler->slot_count; i++)
-        slot_rewind(scheduler, scheduler->slots[i]);
+        slot_rewind(scheduler, &scheduler->slots[i]);
 }
 
 void set_time(struct scheduler *scheduler, struct moment now) {
@@ -161,7 +161,7 @@ void scheduler_drain(struct scheduler *scheduler, struct moment now) {
 void scheduler_interrupt(struct scheduler *scheduler, struct moment now) {
     scheduler_drain(scheduler, now);
     for (size_t i = 0; i < scheduler->slot_count; i++)
-        for (struct run *run = scheduler->slots[i]->runs, *next; run; run = next) {
+        for (struct run *run = scheduler->slots[i].runs, *next; run; run = next) {
             next = run->next;
             if (run_is_under_way(run))
                 run_doom(scheduler, run, RESULT_INTERRUPTED, "hbcron was shut down");
@@ -170,7 +170,7 @@ void scheduler_interrupt(struct scheduler *scheduler, struct moment now) {
 
 void scheduler_record_all(struct scheduler *scheduler) {
     for (size_t i = 0; i < scheduler->slot_count; i++) {
-        const struct slot *slot = scheduler->slots[i];
+        const struct slot *slot = &scheduler->slots[i];
         if (slot->is_listed)
             slot_record(scheduler, slot);
         for (const struct run *run = slot->runs; run; run = run->next)
@@ -199,7 +199,7 @@ void scheduler_each_job(const struct scheduler *scheduler, const char *name,
                         void (*visit)(void *context, const struct job_view *view), void *context) {
     size_t count = name ? 1 : scheduler->slot_count;
     for (size_t i = 0; i < count; i++) {
-        const struct slot *slot = name ? slot_find(scheduler, name) : scheduler->slots[i];
+        const struct slot *slot = name ? slot_find(scheduler, name) : &scheduler->slots[i];
         if (slot && (slot->is_listed || slot->runs)) {
             struct job_view view = view_of(scheduler, slot);
             visit(context, &view);

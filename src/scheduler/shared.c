@@ -196,7 +196,7 @@ void scheduler_set_standing(struct scheduler *scheduler, struct standing standin
     bool is_news = lease_has_changed || standing.ahead_us != scheduler->standing.ahead_us;
     scheduler->standing = standing;
     for (size_t i = 0; is_news && i < scheduler->slot_count; i++) {
-        struct slot *slot = scheduler->slots[i];
+        struct slot *slot = &scheduler->slots[i];
         if (job_is_shared(slot->job))
             slot_wake(scheduler, slot);
         for (struct run *run = slot->runs, *next; lease_has_changed && run; run = next) {
