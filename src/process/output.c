@@ -31,7 +31,6 @@ static void watch(const struct outputs *outputs, struct output *output) {
 static void output_free(struct outputs *outputs, struct output *output) {
     if (output->holder) {
         *output->holder = NULL;
-        outputs_hold(outputs, output, false);
         TAILQ_REMOVE(&outputs->attached, output, link);
     } else {
         outputs->leftover_count--;
@@ -250,6 +249,7 @@ void outputs_detach(struct outputs *outputs, struct output **holder) {
     struct output *output = TAKE(*holder);
     TAILQ_REMOVE(&outputs->attached, output, link);
     output->holder = NULL;
+    outputs_hold(outputs, output, false); /* nobody could let a leftover go on */
     enlist(outputs, output);
     if (outputs->leftover_count > outputs->leftover_max)
         drop_oldest_leftover(outputs);
