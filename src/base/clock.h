@@ -1,4 +1,4 @@
-/* Reading, writing and parsing times. Names that end in _us are microseconds; other times are
+/* Reading clocks and writing times. Names that end in _us are microseconds; other times are
  * seconds since the epoch. */
 #pragma once
 

@@ -1,6 +1,6 @@
 #include "base/duration.h"
 
-#include "base/memory.h"
+#include "base/text.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -22,10 +22,6 @@ static const struct unit {
     { SECOND_US, { "s", "sec", "secs", "second", "seconds" } },
     { MILLISECOND_US, { "ms", "msec", "millisecond", "milliseconds" } },
 };
-
-static const char *skip_blanks(const char *text) {
-    return text + strspn(text, " \t");
-}
 
 /* By hand, because strtod also takes signs, exponents, hexadecimal and "nan". */
 static const char *read_number(const char *text, double *ret) {
@@ -65,17 +61,17 @@ int duration_parse(const char *text, int64_t *ret_us) {
     int64_t unit_us = 0;
     do {
         double number;
-        text = read_number(skip_blanks(text), &number);
+        text = read_number(text_skip_blanks(text), &number);
         if (!text)
             return -EINVAL;
-        text = skip_blanks(text);
+        text = text_skip_blanks(text);
         /* Only a number that stands alone is seconds: "1h30" probably means minutes. */
         if (*text == '\0' && unit_us == 0)
             unit_us = SECOND_US;
         else if (!(text = read_unit(text, &unit_us)))
             return -EINVAL;
         total_us += number * (double) unit_us;
-    } while (*skip_blanks(text) != '\0');
+    } while (*text_skip_blanks(text) != '\0');
     if (total_us > (double) LONGEST_US)
         return -ERANGE;
     *ret_us = ((int64_t) (total_us + 0.5) + MILLISECOND_US - 1) / MILLISECOND_US * MILLISECOND_US;

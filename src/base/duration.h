@@ -9,5 +9,5 @@ int duration_parse(const char *text, int64_t *ret_us);
 
 /* Exact, and fit for duration_parse: "1h30m", "500ms", "none". */
 struct short_text duration_format(int64_t span_us);
-/* Rounded, for a glance: "3ms", "1.2s", "5m3s", "2d4h". */
+/* Cut short, for a glance: "3ms", "1.2s", "5m3s", "2d4h". */
 struct short_text duration_format_roughly(int64_t span_us);

@@ -18,6 +18,10 @@ void text_copy(char *to, size_t capacity, const char *text) {
     to[size] = '\0';
 }
 
+const char *text_skip_blanks(const char *text) {
+    return text + strspn(text, " \t");
+}
+
 bool text_starts_with(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }

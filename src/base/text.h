@@ -12,6 +12,8 @@
 #define COPY_TEXT(array, text) text_copy((array), sizeof(array), (text))
 void text_copy(char *to, size_t capacity, const char *text);
 
+/* Past spaces and tabs. */
+const char *text_skip_blanks(const char *text);
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 /* A whole decimal number from `least` to `most`; -EINVAL or -ERANGE otherwise. */

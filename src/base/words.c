@@ -5,20 +5,19 @@
 
 #define BLANKS " \t\n"
 
-/* Yields what follows the word, or NULL if a quote is left open. */
-static const char *read_word(const char *text, struct buffer *word) {
+const char *words_read(const char *text, struct buffer *word) {
     char quote = '\0';
     for (; *text != '\0' && (quote || !strchr(BLANKS, *text)); text++) {
-        if (*text == quote) {
+        bool escapes = *text == '\\' && text[1] != '\0' && quote != '\'' &&
+                       (!quote || strchr("\"\\$`\n", text[1]));
+        if (escapes && *++text == '\n')
+            continue;
+        if (!escapes && *text == quote)
             quote = '\0';
-        } else if (!quote && (*text == '\'' || *text == '"')) {
+        else if (!escapes && !quote && strchr("'\"", *text))
             quote = *text;
-        } else {
-            if (*text == '\\' && text[1] != '\0' &&
-                (!quote || (quote == '"' && strchr("\"\\$`", text[1]))))
-                text++;
+        else
             buffer_add(word, text, 1);
-        }
     }
     return quote ? NULL : text;
 }
@@ -27,7 +26,7 @@ int words_split(const char *text, struct strings *ret) {
     struct strings words = { 0 };
     while (*(text += strspn(text, BLANKS)) != '\0') {
         CLEANUP(buffer_free) struct buffer word = { 0 };
-        text = read_word(text, &word);
+        text = words_read(text, &word);
         if (!text) {
             strings_free(&words);
             return -EINVAL;

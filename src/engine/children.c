@@ -6,8 +6,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-static const char *const role_names[] = { [CHILD_HOOK] = "hook", [CHILD_MAIL] = "mail" };
-
 struct trace *trace_get(struct engine *engine, sd_id128_t run_id) {
     struct trace *trace = index_find(&engine->traces, &run_id);
     if (trace)
@@ -63,7 +61,7 @@ static json_t *child_entry(enum log_level level, const char *event, const char *
     json_t *entry = log_entry(level, event, message);
     json_put_text(entry, "job", tag->job);
     json_put_text(entry, "run_id", SD_ID128_TO_UUID_STRING(tag->run_id));
-    json_put_text(entry, "child", role_names[tag->role]);
+    json_put_text(entry, "child", child_role_names[tag->role]);
     return entry;
 }
 
@@ -88,7 +86,7 @@ static void log_failed_follower(const struct child_tag *tag, const struct child_
     };
     COPY_TEXT(ending.detail, exit->error);
     CLEANUP(freep) char *summary = run_summary(&ending);
-    CLEANUP(freep) char *message = xasprintf("%s: %s", role_names[tag->role], summary);
+    CLEANUP(freep) char *message = xasprintf("%s: %s", child_role_names[tag->role], summary);
     log_write(child_entry(LEVEL_ERROR, tag->role == CHILD_HOOK ? "hook.failed" : "mail.failed",
                           message, tag));
 }

@@ -8,6 +8,7 @@ enum child_role {
     CHILD_HOOK, /* on_success or on_failure */
     CHILD_MAIL,
 };
+extern const char *const child_role_names[CHILD_MAIL + 1]; /* a step has none */
 
 /* How a child ended. */
 struct child_exit {

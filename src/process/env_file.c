@@ -1,18 +1,15 @@
 #include "process/env_file.h"
 
+#include "base/words.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 
-#define BLANKS " \t"
 #define BOM "\xef\xbb\xbf"
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.-"
-
-static const char *skip_blanks(const char *text) {
-    return text + strspn(text, BLANKS);
-}
 
 static bool ends_line(const char *text) {
     return *text == '\0' || *text == '\n' || *text == '#';
@@ -20,7 +17,7 @@ static bool ends_line(const char *text) {
 
 /* Takes all up to the line's end or a comment, less the blanks around it. */
 static const char *read_bare(const char *text, struct buffer *out) {
-    const char *start = skip_blanks(text), *end = start;
+    const char *start = text_skip_blanks(text), *end = start;
     for (const char *at = start; *at != '\0' && *at != '\n'; at++) {
         if (*at == '#' && at > text && isblank((unsigned char) at[-1]))
             break;
@@ -31,35 +28,17 @@ static const char *read_bare(const char *text, struct buffer *out) {
     return end;
 }
 
-/* Takes one shell word, which may span lines. NULL if a quote is left open. */
-static const char *read_quoted(const char *text, struct buffer *out) {
-    char quote = '\0';
-    for (; *text != '\0' && (quote || !strchr(BLANKS "\n", *text)); text++) {
-        bool escapes = *text == '\\' && text[1] != '\0' && quote != '\'' &&
-                       (!quote || strchr("\"\\$`\n", text[1]));
-        if (escapes && *++text == '\n')
-            continue;
-        if (!escapes && *text == quote)
-            quote = '\0';
-        else if (!escapes && !quote && strchr("'\"", *text))
-            quote = *text;
-        else
-            buffer_add(out, text, 1);
-    }
-    return quote ? NULL : text;
-}
-
 /* Reads the setting at `*at`, if there is one, and moves to its end. Yields the fault, or NULL. */
 static const char *read_setting(const char **at, struct strings *variables) {
-    const char *name = skip_blanks(*at);
+    const char *name = text_skip_blanks(*at);
     if (ends_line(name) || *name == ';')
         return NULL;
     bool exported = (text_starts_with(name, "export ") || text_starts_with(name, "export\t")) &&
-                    *skip_blanks(name + strlen("export")) != '=';
+                    *text_skip_blanks(name + strlen("export")) != '=';
     if (exported)
-        name = skip_blanks(name + strlen("export"));
+        name = text_skip_blanks(name + strlen("export"));
     size_t name_size = strspn(name, NAME_CHARACTERS);
-    const char *equals = skip_blanks(name + name_size);
+    const char *equals = text_skip_blanks(name + name_size);
     if (exported && ends_line(equals))
         return NULL;
     if (name_size == 0 || *equals != '=')
@@ -68,12 +47,12 @@ static const char *read_setting(const char **at, struct strings *variables) {
     CLEANUP(buffer_free) struct buffer variable = { 0 };
     buffer_add(&variable, name, name_size);
     buffer_add_text(&variable, "=");
-    const char *value = skip_blanks(equals + 1);
-    const char *end = *value == '"' || *value == '\'' ? read_quoted(value, &variable)
+    const char *value = text_skip_blanks(equals + 1);
+    const char *end = *value == '"' || *value == '\'' ? words_read(value, &variable)
                                                       : read_bare(equals + 1, &variable);
     if (!end)
         return "a quote is not closed";
-    if (!ends_line(skip_blanks(end)))
+    if (!ends_line(text_skip_blanks(end)))
         return "text follows the closing quote";
     strings_add(variables, buffer_take(&variable));
     *at = end;

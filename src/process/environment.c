@@ -9,9 +9,6 @@
 #define RUN_ID "HBCRON_RUN_ID"
 #define ROLE "HBCRON_ROLE"
 
-/* A step has none. */
-static const char *const role_names[] = { [CHILD_HOOK] = "hook", [CHILD_MAIL] = "mail" };
-
 static const char *const service_variables[] = {
     "FDSTORE",
     "INVOCATION_ID",
@@ -91,7 +88,7 @@ struct strings environment_merge(const struct strings *const *layers, size_t cou
             char *variable = layers[i]->items[j];
             /* The first layer is the long one, and overrides nothing: it need not be indexed. */
             if (i == 0 ? !index_find(&seen, variable) : index_add(&seen, variable) == variable)
-                merged.items[merged.count++] = variable;
+                merged.items[merged.count++] = xstrdup(variable);
         }
     index_clear(&seen, NULL);
     return merged;
@@ -101,8 +98,8 @@ struct strings environment_marks(const struct child_tag *tag) {
     struct strings marks = { 0 };
     strings_add(&marks,
                 xasprintf(RUN_ID "=" SD_ID128_UUID_FORMAT_STR, SD_ID128_FORMAT_VAL(tag->run_id)));
-    if (role_names[tag->role])
-        strings_add(&marks, xasprintf(ROLE "=%s", role_names[tag->role]));
+    if (child_role_names[tag->role])
+        strings_add(&marks, xasprintf(ROLE "=%s", child_role_names[tag->role]));
     return marks;
 }
 
@@ -117,7 +114,8 @@ bool environment_read_marks(const struct buffer *block, struct child_tag *ret) {
     const char *id = block_get(block, RUN_ID), *role_name = block_get(block, ROLE);
     if (!id || sd_id128_from_string(id, &ret->run_id) < 0)
         return false;
-    int role = role_name ? text_lookup(role_name, role_names, COUNT_OF(role_names)) : -1;
+    int role =
+        role_name ? text_lookup(role_name, child_role_names, COUNT_OF(child_role_names)) : -1;
     ret->role = role < 0 ? CHILD_STEP : (enum child_role) role;
     return true;
 }

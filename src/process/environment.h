@@ -12,8 +12,7 @@ void environment_remove(struct strings *variables, const char *name);
 /* Our own, less what systemd or another hbcron meant for this process alone. */
 struct strings environment_inherit(void);
 
-/* Each name once, with the value of the last layer that has it; a layer may be NULL. The result
- * borrows its strings: free only `items`. */
+/* Each name once, with the value of the last layer that has it; a layer may be NULL. */
 struct strings environment_merge(const struct strings *const *layers, size_t count);
 
 /* The variables by which a child's descendants are known, wherever they go. */

@@ -78,6 +78,7 @@ static json_t *describe_exit(const struct child_exit *exit) {
     json_put_integer(object, "signal", exit->signal);
     json_put(object, "timed_out", json_boolean(exit->timed_out));
     json_put(object, "stopped", json_boolean(exit->stopped));
+    json_put_integer(object, "duration_us", exit->duration_us);
     json_put_integer(object, "cpu_us", exit->cpu_us);
     json_put_integer(object, "max_rss_kb", exit->max_rss_kb);
     json_put_text(object, "error", exit->error);
@@ -90,6 +91,7 @@ static struct child_exit read_exit(const json_t *object) {
         .signal = (int32_t) json_get_integer(object, "signal"),
         .timed_out = json_get_boolean(object, "timed_out"),
         .stopped = json_get_boolean(object, "stopped"),
+        .duration_us = json_get_integer(object, "duration_us"),
         .cpu_us = json_get_integer(object, "cpu_us"),
         .max_rss_kb = json_get_integer(object, "max_rss_kb"),
     };

@@ -40,10 +40,7 @@ static void compose_environment(struct plan *plan, const struct strings *base,
     const struct strings *layers[] = {
         base, file, &plan->request->options->env, plan->request->variables, &plan->marks,
     };
-    struct strings merged = environment_merge(layers, COUNT_OF(layers));
-    for (size_t i = 0; i < merged.count; i++)
-        merged.items[i] = xstrdup(merged.items[i]);
-    plan->environment = merged;
+    plan->environment = environment_merge(layers, COUNT_OF(layers));
     list_paths(plan);
 }
 
