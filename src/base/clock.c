@@ -18,6 +18,17 @@ int64_t clock_steady_us(void) {
     return clock_read_us(CLOCK_MONOTONIC);
 }
 
+void clock_sleep_until(int64_t steady_us) {
+    const struct timespec until = time_to_timespec(steady_us);
+    while (clock_steady_us() < steady_us)
+        (void) clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
+}
+
+struct timespec time_to_timespec(int64_t time_us) {
+    return (struct timespec){ .tv_sec = (time_t) (time_us / SECOND_US),
+                              .tv_nsec = (long) (time_us % SECOND_US) * 1000 };
+}
+
 int64_t time_after(int64_t time_us, int64_t span_us) {
     int64_t sum;
     if (time_us == NEVER || span_us == NEVER || __builtin_add_overflow(time_us, span_us, &sum))

@@ -22,6 +22,10 @@ int64_t clock_read_us(clockid_t clock);
 int64_t clock_wall_us(void);
 int64_t clock_steady_us(void); /* CLOCK_MONOTONIC */
 
+/* Returns at once if that steady time has passed. */
+void clock_sleep_until(int64_t steady_us);
+
+struct timespec time_to_timespec(int64_t time_us);
 /* `time_us + span_us`, or NEVER if either is. */
 int64_t time_after(int64_t time_us, int64_t span_us);
 

@@ -1,6 +1,8 @@
 /* Carries each of the scheduler's actions to where it belongs. */
 #include "engine/internal.h"
 
+#include <sys/param.h>
+
 const int64_t lateness_bounds_us[] = {
     MILLISECOND_US,       5 * MILLISECOND_US,    25 * MILLISECOND_US, 100 * MILLISECOND_US,
     500 * MILLISECOND_US, 2500 * MILLISECOND_US, 10 * SECOND_US,      MINUTE_US,
@@ -51,8 +53,9 @@ static void count_lateness(struct lateness *lateness, int64_t late_us) {
 static void spawn(struct engine *engine, const struct action *action) {
     struct event event = event_of(engine, action);
     if (event_begins_run(&event) && action->run->trigger == TRIGGER_SCHEDULE)
-        count_lateness(&engine->lateness, clock_wall_us() - action->run->due_us);
+        count_lateness(&engine->lateness, MAX(0, clock_wall_us() - action->run->due_us));
     children_spawn(engine, action);
+    clock_sleep_until(engine->start_us);
     report(engine, &event);
 }
 

@@ -179,6 +179,7 @@ void children_spawn(struct engine *engine, const struct action *action) {
         .options = action->job->options,
         .command = action->text,
         .variables = &variables,
+        .start_us = engine->start_us,
         .timeout_us = action->timeout_us,
     };
     if (action->role == CHILD_STEP) {

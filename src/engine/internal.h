@@ -45,6 +45,7 @@ struct engine {
     bool has_lease;
 
     int timer_fd;
+    int64_t start_us; /* steady; no child runs its program before */
     int64_t timer_us; /* what it is set to */
     sd_event_source *timer_source, *relief_source;
 

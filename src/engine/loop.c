@@ -14,6 +14,8 @@
 #define NEAR_US (25 * MILLISECOND_US)
 #define PING_DELAY_US SECOND_US
 #define HASTE_US (500 * MILLISECOND_US)
+#define HEAD_START_US MILLISECOND_US
+#define ROUNDING_US 5 /* the two clocks are not read at one instant */
 
 struct moment engine_now(void) {
     return (struct moment){ .wall_us = clock_wall_us(), .steady_us = clock_steady_us() };
@@ -55,10 +57,7 @@ static bool set_timer(struct engine *engine, int64_t wall_us) {
     if (wall_us == engine->timer_us)
         return true;
     engine->timer_us = wall_us;
-    struct itimerspec when = {
-        .it_value = { .tv_sec = (time_t) (wall_us / SECOND_US),
-                      .tv_nsec = (long) (wall_us % SECOND_US) * 1000 },
-    };
+    struct itimerspec when = { .it_value = time_to_timespec(wall_us) };
     return timerfd_settime(engine->timer_fd, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET, &when,
                            NULL) == 0 ||
            errno != ECANCELED;
@@ -72,6 +71,8 @@ static bool start_is_near(const struct engine *engine, struct moment now) {
 static int64_t patience_us(struct engine *engine, int64_t until_us) {
     struct moment now = engine_now();
     int64_t tick_us = scheduler_next_tick(engine->scheduler);
+    if (tick_us != NEVER)
+        tick_us = MIN(tick_us, scheduler_next_start(engine->scheduler) - HEAD_START_US);
     if (tick_us <= now.wall_us || !set_timer(engine, tick_us))
         return 0;
     int64_t commit_us = commit_time(engine, true, start_is_near(engine, now));
@@ -89,16 +90,30 @@ static void release_pings(struct engine *engine, struct moment now) {
 }
 
 void engine_notice_exits(struct engine *engine) {
-    if (scheduler_next_decision(engine->scheduler) <= clock_wall_us())
+    if (scheduler_next_decision(engine->scheduler) <= clock_wall_us() + HEAD_START_US)
         processes_reap(engine->processes);
+}
+
+/* Making a child takes longer than its exec. So the tick of a start comes a little ahead of its
+ * moment, and the child waits for that itself. So do we, before anything else is done or said. */
+static struct moment tick(struct engine *engine) {
+    struct moment now = engine_now();
+    int64_t ahead_us = scheduler_next_start(engine->scheduler) - now.wall_us;
+    if (ahead_us > 0 && ahead_us <= HEAD_START_US) {
+        now.wall_us += ahead_us + ROUNDING_US;
+        now.steady_us += ahead_us + ROUNDING_US;
+        engine->start_us = now.steady_us;
+    }
+    scheduler_tick(engine->scheduler, now);
+    clock_sleep_until(engine->start_us);
+    return now;
 }
 
 static void do_what_is_due(struct engine *engine, bool loop_is_idle) {
     engine_notice_exits(engine);
     if (engine->cluster)
         cluster_check_lease(engine->cluster);
-    struct moment now = engine_now();
-    scheduler_tick(engine->scheduler, now);
+    struct moment now = tick(engine);
     if (commit_time(engine, loop_is_idle, start_is_near(engine, now)) <= now.steady_us)
         commit_now(engine);
     release_pings(engine, now);

@@ -1,5 +1,6 @@
 #include "process/borrow.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 
 #include <errno.h>
@@ -48,11 +49,20 @@ long bare_syscall(long number, long first, long second, long third) {
                      : "rcx", "r11", "memory");
     return number;
 }
+
+void bare_sleep_until(int64_t steady_us) {
+    const struct timespec until = time_to_timespec(steady_us);
+    (void) bare_syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, TIMER_ABSTIME, (long) &until);
+}
 #else
 #define CAN_BORROW false
 long bare_syscall(long number, long first, long second, long third) {
     long result = syscall(number, first, second, third, 0L);
     return result < 0 ? -errno : result;
+}
+
+void bare_sleep_until(int64_t steady_us) {
+    clock_sleep_until(steady_us);
 }
 #endif
 

@@ -1,5 +1,6 @@
 #include "process/prepare.h"
 
+#include "base/clock.h"
 #include "process/account.h"
 #include "process/call.h"
 #include "process/env_file.h"
@@ -65,6 +66,8 @@ void plan_complete(struct plan *plan) {
         options->user || options->group || plan->directory || plan->env_file || must_go_home(plan);
     if (!plan->may_hang)
         compose_environment(plan, &plan->origin->environment, NULL);
+    if (plan->request->start_us > clock_steady_us())
+        plan->start_us = plan->request->start_us;
 }
 
 static int arrange_descriptors(struct plan *plan) {
@@ -203,6 +206,8 @@ int plan_carry_out(struct loan *loan, void *argument) {
         /* This late, as the kernel may make a new session wait its turn for a processor. */
         if (!plan->may_hang)
             (void) bare_syscall(SYS_setsid, 0, 0, 0);
+        if (plan->start_us > 0)
+            bare_sleep_until(plan->start_us);
         const char *why = strerrordesc_np(execute(plan));
         add_to_report(&report, "execve ", sizeof report.error);
         add_to_report(&report, plan->arguments.items[0], SUBJECT_MAX_BYTES);

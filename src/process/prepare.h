@@ -21,6 +21,7 @@ struct plan {
     /* All that the exec needs. It is the plan's own, since a borrowing child outlives the request.
      */
     struct strings arguments, environment;
+    int64_t start_us;       /* steady; 0 for at once */
     struct strings paths;   /* where the program may be */
     int fds[REPORT_FD + 1]; /* what becomes 0, 1, 2 and REPORT_FD */
 };

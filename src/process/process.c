@@ -147,6 +147,7 @@ struct session processes_spawn(struct processes *processes, const struct spawn_r
     struct session session = { .boot_id = processes->boot_id,
                                .started_us = clock_read_us(CLOCK_BOOTTIME) };
     struct child *child = child_add(processes, &request->tag);
+    child->started_us = MAX(child->started_us, request->start_us);
     struct cause cause;
     pid_t pid = start(processes, child, request, &cause);
     if (pid < 0) {

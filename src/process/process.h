@@ -46,6 +46,7 @@ struct spawn_request {
     const struct strings *variables;   /* NAME=value, which win over all others */
     const char *input;                 /* standard input; NULL for /dev/null */
     size_t input_size;
+    int64_t start_us;   /* steady; a child that is ready sooner waits until then for its exec */
     int64_t timeout_us; /* or NEVER; then the tree is stopped, with the options' kill_timeout */
 };
 

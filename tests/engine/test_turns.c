@@ -120,6 +120,12 @@ START_TEST(a_child_never_starts_before_its_instant) {
     instance_wait(daemon, 3, "event=run.finished");
     instance_stop(daemon);
     ck_assert_uint_eq(instance_count(daemon, "result=failure"), 0);
+    size_t i;
+    json_t *start, *starts = instance_entries(daemon, "event=run.started");
+    json_array_foreach(starts, i, start)
+        ck_assert_int_ge(strncmp(json_get_text(start, "time"), json_get_text(start, "scheduled"),
+                                 strlen("2027-01-01T00:00:00")),
+                         0);
 }
 END_TEST
 
