@@ -194,26 +194,38 @@ static void add_to_report(struct start_report *report, const char *text, size_t 
     text_copy(report->error + size, MIN(sizeof report->error - size, most + 1), text);
 }
 
+static void report_failure(struct start_report *report, const char *call, const char *subject,
+                           int error) {
+    const char *why = strerrordesc_np(error);
+    add_to_report(report, call, sizeof report->error);
+    add_to_report(report, subject, SUBJECT_MAX_BYTES);
+    add_to_report(report, ": ", sizeof report->error);
+    add_to_report(report, why ? why : "unknown error", sizeof report->error);
+}
+
+/* What is left once a borrowing child has let go. Returns only if it fails. */
+static void take_off(const struct plan *plan, struct start_report *report) {
+    /* This late, as the kernel may make a new session wait its turn for a processor. */
+    long r = plan->may_hang ? 0 : bare_syscall(SYS_setsid, 0, 0, 0);
+    if (r < 0) {
+        report_failure(report, "setsid", "", (int) -r);
+        return;
+    }
+    if (plan->start_us > 0)
+        bare_sleep_until(plan->start_us);
+    report_failure(report, "execve ", plan->arguments.items[0], execute(plan));
+}
+
 int plan_carry_out(struct loan *loan, void *argument) {
     struct plan *plan = argument;
     struct start_report report = { .pid = getpid() };
     bool is_ready = leave_daemon(plan) >= 0 && (!plan->may_hang || settle_in(plan) >= 0);
     if (loan)
         loan_let_go(loan);
-    if (!is_ready) {
+    if (is_ready)
+        take_off(plan, &report);
+    else
         COPY_TEXT(report.error, plan->cause.text);
-    } else {
-        /* This late, as the kernel may make a new session wait its turn for a processor. */
-        if (!plan->may_hang)
-            (void) bare_syscall(SYS_setsid, 0, 0, 0);
-        if (plan->start_us > 0)
-            bare_sleep_until(plan->start_us);
-        const char *why = strerrordesc_np(execute(plan));
-        add_to_report(&report, "execve ", sizeof report.error);
-        add_to_report(&report, plan->arguments.items[0], SUBJECT_MAX_BYTES);
-        add_to_report(&report, ": ", sizeof report.error);
-        add_to_report(&report, why ? why : "unknown error", sizeof report.error);
-    }
     (void) bare_syscall(SYS_write, plan->fds[REPORT_FD], (long) &report, sizeof report);
     return EXIT_NOT_STARTED;
 }
