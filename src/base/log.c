@@ -81,8 +81,9 @@ json_t *log_entry(enum log_level level, const char *event, const char *message) 
 
 size_t log_weight(const char *lines, size_t size) {
     size_t weight = size + LINE_WEIGHT;
-    for (size_t i = 0; i < size; i++)
-        weight += lines[i] == '\n' ? LINE_WEIGHT : 0;
+    for (const char *end = lines + size; (lines = memchr(lines, '\n', (size_t) (end - lines)));
+         lines++)
+        weight += LINE_WEIGHT;
     return weight;
 }
 
