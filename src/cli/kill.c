@@ -7,7 +7,10 @@
 static int run(const struct invocation *invocation) {
     const char *job = invocation->arguments[0];
     CLEANUP(json_decrefp) json_t *reply = NULL;
-    CLEANUP(freep) char *cluster = shared_find(invocation, job);
+    CLEANUP(freep) char *cluster = NULL;
+    struct cause cause;
+    if (shared_find(invocation, job, &cluster, &cause) < 0)
+        return cli_fail("%s", cause.text);
     int status =
         cluster
             ? shared_ask(cluster, job, json_pack("{ss}", "ask", "kill"), &reply)

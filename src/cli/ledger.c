@@ -54,8 +54,11 @@ static void copy_run(void *context, const struct stored_run *run) {
 
 int past_open(struct past *past, const struct invocation *invocation, const char *job) {
     int status = cli_open_ledger(invocation, &past->store);
-    if (status == 0)
-        past->cluster = shared_find(invocation, job);
+    struct cause cause;
+    if (status == 0 && shared_find(invocation, job, &past->cluster, &cause) < 0) {
+        (void) cli_fail("%s", cause.text);
+        past->is_partial = true;
+    }
     return status;
 }
 

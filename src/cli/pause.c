@@ -6,7 +6,10 @@
 
 static int pause_until(const struct invocation *invocation, int64_t until_us) {
     const char *job = invocation->arguments[0];
-    CLEANUP(freep) char *cluster = shared_find(invocation, job);
+    CLEANUP(freep) char *cluster = NULL;
+    struct cause cause;
+    if (shared_find(invocation, job, &cluster, &cause) < 0)
+        return cli_fail("%s", cause.text);
     CLEANUP(json_decrefp) json_t *answer = NULL;
     if (cluster)
         return shared_ask(cluster, job,

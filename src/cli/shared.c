@@ -20,18 +20,31 @@ static bool keep_url(void *url, json_t *reply) {
     return true;
 }
 
-char *shared_find(const struct invocation *invocation, const char *job) {
-    char *url = NULL;
+static bool has_shared_job(const struct config *config, const char *name) {
+    for (size_t i = 0; i < config->job_count; i++)
+        if (job_is_shared(config->jobs[i]) && (!name || strcmp(name, config->jobs[i]->name) == 0))
+            return true;
+    return false;
+}
+
+int shared_find(const struct invocation *invocation, const char *job, char **ret,
+                struct cause *cause) {
+    *ret = NULL;
     CLEANUP(freep) char *state_dir = cli_state_dir(invocation);
-    int fd = state_dir ? socket_connect(state_dir, &(struct cause){ "" }) : -ENOENT;
+    int fd = state_dir ? socket_connect(state_dir, cause) : -ENOENT;
     if (fd >= 0 && remote_try(fd, json_pack("{ssso}", "command", "cluster", "of", json_text(job)),
-                              PATIENCE_SHORT, keep_url, &url) == 0)
-        return url;
+                              PATIENCE_SHORT, keep_url, ret) == 0)
+        return 0;
     if (fd < 0 && fd != -ECONNREFUSED)
-        return NULL; /* the command's next step says what is wrong */
+        return 0; /* the command's next step says what is wrong */
     CLEANUP(config_freep) struct config *config = config_load(&invocation->sources, NULL);
-    const char *found = status_cluster_of(config, config->settings.cluster, job);
-    return found ? xstrdup(found) : NULL;
+    const char *url = status_cluster_of(config, config->settings.cluster, job);
+    if (!url && has_shared_job(config, job))
+        return cause_set(cause, -ENOENT,
+                         "the cluster's database: no daemon gives its URL, and the cluster setting "
+                         "or its variable is missing here");
+    *ret = url ? xstrdup(url) : NULL;
+    return 0;
 }
 
 static int ask(const char *url, const char *job, json_t *taken, json_t **ret, struct cause *cause) {
@@ -153,14 +166,16 @@ static void merge_job(json_t *job, const json_t *known) {
         json_put(job, "next", json_null());
 }
 
-void shared_merge_status(const char *url, const char *name, json_t *document) {
+void shared_merge_status(const struct invocation *invocation, const char *name, json_t *document) {
     json_t *daemon = json_object_get(document, "daemon"), *job;
     CLEANUP(json_decrefp) json_t *answer = NULL;
+    CLEANUP(freep) char *url = NULL;
     struct cause cause;
-    if (ask(url, name, json_pack("{ss}", "ask", "status"), &answer, &cause) < 0) {
+    if (shared_find(invocation, NULL, &url, &cause) < 0 ||
+        (url && ask(url, name, json_pack("{ss}", "ask", "status"), &answer, &cause) < 0))
         json_put_text(daemon, "cluster_error", cause.text);
+    if (!answer)
         return;
-    }
     json_put(daemon, "hosts", json_incref(json_object_get(answer, "hosts")));
     size_t i;
     json_array_foreach(json_object_get(document, "jobs"), i, job)

@@ -171,9 +171,7 @@ int survey(const struct invocation *invocation, const char *name, json_t **ret) 
         return EXIT_FAILURE;
     int status =
         fd < 0 ? read_files(invocation, name, *ret) : ask_daemon(invocation, fd, name, *ret);
-    CLEANUP(freep)
-    char *url = status == 0 && has_shared_job(*ret) ? shared_find(invocation, NULL) : NULL;
-    if (url)
-        shared_merge_status(url, name, *ret);
+    if (status == 0 && has_shared_job(*ret))
+        shared_merge_status(invocation, name, *ret);
     return status;
 }

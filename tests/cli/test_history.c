@@ -1,4 +1,4 @@
-/* A cluster's history, which comes in pages. */
+/* A cluster's history, which comes in pages, or not at all. */
 #include "cluster/fleet.h"
 
 enum {
@@ -34,9 +34,32 @@ START_TEST(a_long_history_comes_whole_and_once) {
 }
 END_TEST
 
+static const char *const questions[] = {
+    "history",
+    "history job",
+    "resume job",
+    "kill job",
+    "backfill job --dry-run --from 2020-01-01 --to 2020-01-02",
+};
+
+START_TEST(without_the_url_this_host_does_not_pass_for_the_cluster) {
+    scratch_write("hbcron.conf",
+                  "[daemon]\ncluster = postgresql://a:${UNSET_WORD}@127.0.0.1:1/a\n");
+    scratch_write("jobs.d/job.ini",
+                  "[job]\nscope = cluster\ntimezone = UTC\nschedule = @daily\ncommand = true\n"
+                  "[own]\nscope = host\nschedule = @daily\ncommand = true\n");
+    struct ran ran = hbcron("%s", questions[_i]);
+    ASSERT_STATUS(ran, 1);
+    ASSERT_CONTAINS(ran.err, "no daemon gives its URL");
+    ASSERT_CONTAINS(hbcron("status").out, "Cannot reach the cluster's database");
+    ASSERT_STATUS(hbcron("history own"), 0);
+}
+END_TEST
+
 Suite *test_suite(void) {
     TCase *tests = tcase_create("history");
     tcase_add_test(tests, a_long_history_comes_whole_and_once);
+    ADD_TABLE_TEST(tests, without_the_url_this_host_does_not_pass_for_the_cluster, questions);
     Suite *suite = suite_create("cli: history");
     suite_add_tcase(suite, tests);
     return suite;
