@@ -41,14 +41,12 @@ static void read_crontabs(struct load *load, const char *path) {
 }
 
 static void warn_of_no_jobs(struct load *load, const struct strings *places) {
-    CLEANUP(buffer_free) struct buffer list = { 0 };
-    for (size_t i = 0; i < places->count; i++)
-        buffer_printf(&list, "%s%s", i > 0 ? ", " : "", places->items[i]);
+    CLEANUP(buffer_free) struct buffer where = { 0 };
+    buffer_add_text(&where, places->count > 0 ? " here" : ": this user has no home to look in");
+    for (size_t i = 1; i < places->count; i++)
+        buffer_printf(&where, ", or in %s", places->items[i]);
     load_enter(load, places->count > 0 ? places->items[0] : "--jobs");
-    if (places->count > 0)
-        load_warning(load, 0, "no job was found in %s", list.data);
-    else
-        load_warning(load, 0, "no job was found: this user has no home to look in");
+    load_warning(load, 0, "no job was found%s", where.data);
 }
 
 static void read_jobs(struct load *load, const char *default_folder) {

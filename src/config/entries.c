@@ -8,10 +8,6 @@
 
 #define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
-enum {
-    KEY_REPEATED_MAX_BYTES = 24, /* more may be a secret on a line of its own */
-};
-
 static const char *likely_key(const struct key_table *table, const char *typed) {
     struct suggestion by_name = { .typed = typed }, by_other_name = { .typed = typed };
     const char *meant = NULL;
@@ -36,7 +32,7 @@ static void refuse_key(struct load *load, const struct key_table *table,
                    is_for_job ? "under [daemon] in hbcron.conf" : "in a job or under [defaults]");
     else if (likely)
         load_error(load, entry->line, "unknown key '%s'; did you mean '%s'?", name, likely);
-    else if (strlen(name) > KEY_REPEATED_MAX_BYTES || !consists_of(name, NAME_CHARACTERS " ") ||
+    else if (strlen(name) > REPEATED_MAX_BYTES || !consists_of(name, NAME_CHARACTERS " ") ||
              text_starts_with(entry->value, "//"))
         load_error(load, entry->line, "unknown key; to continue a line, end it in \\");
     else if (is_for_job && consists_of(name, CAPITALS DIGITS "_"))
@@ -133,10 +129,13 @@ void key_apply(struct load *load, const struct key *key, const char *text, uint3
         r = expand(load, text, &expanded, &cause);
         value.text = expanded.data;
     }
-    if (r == -ENOENT && !load->sources->runs_jobs) {
-        load_warning(load, line, "%s: %s; the daemon will need it", key->name, cause.text);
+    if (r == -ENOENT) {
+        if (load->sources->runs_jobs)
+            load_error(load, line, "%s: %s", key->name, cause.text);
+        else
+            load_warning(load, line, "%s: %s; the daemon will need it", key->name, cause.text);
+        /* What needs a cluster or a token must not be blamed for its absence. */
         load->cluster_lacks_variable |= key->type == &type_database;
-        /* What needs a token must not be blamed for its absence. */
         if (key->type == &type_token)
             (void) value_store_text(&(struct value){ .key = key, .text = text },
                                     (char *) target + key->offset);

@@ -12,10 +12,6 @@
 
 #define LIST_SEPARATORS BLANKS ","
 
-enum {
-    REPEATED_MAX_BYTES = 24, /* more may be a secret, pasted in the wrong place */
-};
-
 int value_refuse(const struct value *value, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);

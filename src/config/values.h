@@ -4,6 +4,10 @@
 #include "base/json.h"
 #include "config/load.h"
 
+enum {
+    REPEATED_MAX_BYTES = 24, /* in a message; more may be a secret, pasted in the wrong place */
+};
+
 struct key;
 
 struct value {

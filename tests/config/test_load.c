@@ -203,7 +203,7 @@ START_TEST(leftovers_are_quiet_and_other_files_are_not) {
                   0);
     ck_assert_str_eq(problems_of(load_jobs(NULL)),
                      "warning jobs.d/a.conf: not read: a job file's name must end in .ini\n"
-                     "warning jobs.d: no job was found in jobs.d\n");
+                     "warning jobs.d: no job was found here\n");
     scratch_write("elsewhere", JOB);
     ck_assert_int_eq(symlink("../elsewhere", "jobs.d/link.ini"), 0);
     const struct config *config = load_jobs(NULL);
