@@ -26,7 +26,12 @@ struct plan {
     int64_t *instants; /* ascending */
     bool *is_settled;  /* it has succeeded, or its run is unfinished */
     size_t count;
-    int64_t pruned_through;
+};
+
+/* Between these instants the records tell what has succeeded. Either may be 0. */
+struct bounds {
+    const char *job;
+    int64_t pruned_through, owed_after;
 };
 
 static void plan_free(struct plan *plan) {
@@ -100,22 +105,51 @@ static void note_run(const struct plan *plan, const struct run_record *run) {
         plan->is_settled[instant - plan->instants] = true;
 }
 
-static void note_summary(void *plan, const struct job_summary *summary) {
-    ((struct plan *) plan)->pruned_through = summary->pruned_through;
+static void note_summary(void *bounds, const struct job_summary *summary) {
+    ((struct bounds *) bounds)->pruned_through = summary->pruned_through;
 }
 
-static int read_pruning(const struct past *past, struct plan *plan) {
-    struct cause cause;
-    if (!past->cluster)
-        return past->store &&
-                       history_each_summary(past->store, plan->job, note_summary, plan, &cause) < 0
-                   ? cli_fail("%s", cause.text)
-                   : 0;
+static void note_state(void *context, const char *name, const struct job_state *state) {
+    struct bounds *bounds = context;
+    if (strcmp(name, bounds->job) == 0)
+        bounds->owed_after = owed_after(state);
+}
+
+static int ask_bounds(const char *cluster, struct bounds *bounds) {
     CLEANUP(json_decrefp) json_t *answer = NULL;
-    int status = shared_ask(past->cluster, plan->job, json_pack("{ss}", "ask", "status"), &answer);
-    const json_t *job = json_object_get(json_object_get(answer, "jobs"), plan->job);
-    plan->pruned_through = json_get_integer(job, "pruned_through");
+    int status = shared_ask(cluster, bounds->job, json_pack("{ss}", "ask", "status"), &answer);
+    const json_t *job = json_object_get(json_object_get(answer, "jobs"), bounds->job);
+    bounds->pruned_through = json_get_integer(job, "pruned_through");
+    bounds->owed_after = owed_after(&(struct job_state){
+        .cursor = json_get_integer(job, "cursor"),
+        .paused_until_us = json_get_integer(job, "paused_until_us"),
+        .retired = json_get_integer(job, "fingerprint") == 0,
+    });
     return status;
+}
+
+static int read_bounds(const struct past *past, struct bounds *bounds) {
+    struct cause cause;
+    if (past->cluster)
+        return ask_bounds(past->cluster, bounds);
+    if (past->store &&
+        (store_each_job(past->store, note_state, bounds, &cause) < 0 ||
+         history_each_summary(past->store, bounds->job, note_summary, bounds, &cause) < 0))
+        return cli_fail("%s", cause.text);
+    return 0;
+}
+
+static int check_bounds(const struct plan *plan, int64_t pruned_through, int64_t last_decided) {
+    if (plan->instants[0] <= pruned_through)
+        return cli_fail("results up to %s have been pruned, so some may have been successes; "
+                        "begin later than that",
+                        time_format(pruned_through, 0).text);
+    /* By their turn here, the schedule may have run them. */
+    if (last_decided > 0 && plan->instants[plan->count - 1] > last_decided)
+        return cli_fail("what comes after %s is still for the schedule to run or miss; end no "
+                        "later than that",
+                        time_format(last_decided, 0).text);
+    return 0;
 }
 
 static int open_state_dir(const char *folder, int *ret) {
@@ -146,19 +180,16 @@ static int keep_others_out(const struct invocation *invocation, const char *job,
 static int drop_settled(const struct invocation *invocation, struct plan *plan) {
     CLEANUP(past_close) struct past past = { 0 };
     CLEANUP(run_list_free) struct run_list runs = { 0 };
-    /* In this order, pruning between the two reads can only make us refuse. */
-    if (past_open(&past, invocation, plan->job) != 0 ||
-        run_list_read(&runs, &past,
-                      &(struct history_query){ .job = plan->job, .since = plan->instants[0] }) !=
-            0 ||
-        past.is_partial || read_pruning(&past, plan) != 0)
+    struct history_query query = { .job = plan->job, .since = plan->instants[0] };
+    struct bounds before = { .job = plan->job }, after = before;
+    /* In this order, what happens between the reads can only make us refuse. */
+    if (past_open(&past, invocation, plan->job) != 0 || read_bounds(&past, &before) != 0 ||
+        run_list_read(&runs, &past, &query) != 0 || past.is_partial ||
+        read_bounds(&past, &after) != 0 ||
+        check_bounds(plan, after.pruned_through, before.owed_after) != 0)
         return EXIT_FAILURE;
     for (size_t i = 0; i < runs.count; i++)
         note_run(plan, &runs.runs[i].record);
-    if (plan->instants[0] <= plan->pruned_through)
-        return cli_fail("results up to %s have been pruned, so some may have been successes; "
-                        "begin later than that",
-                        time_format(plan->pruned_through, 0).text);
     size_t kept = 0;
     for (size_t i = 0; i < plan->count; i++)
         if (!plan->is_settled[i])

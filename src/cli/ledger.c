@@ -1,10 +1,12 @@
 #include "cli/ledger.h"
 
+#include "base/clock.h"
 #include "cli/shared.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 int cli_open_ledger(const struct invocation *invocation, struct store **ret) {
     CLEANUP(freep) char *folder = cli_state_dir(invocation);
@@ -43,6 +45,12 @@ int cli_check_job_name(const struct invocation *invocation, struct store *store,
     if (suggestion.best && !strings_contain(&config->faulty_jobs, name))
         return cli_fail("there is no job '%s'; did you mean '%s'?", name, suggestion.best);
     return cli_no_such_job(config, name);
+}
+
+int64_t owed_after(const struct job_state *state) {
+    if (state->retired || state->cursor == 0)
+        return 0;
+    return MAX(state->cursor, state->paused_until_us / SECOND_US);
 }
 
 static void copy_run(void *context, const struct stored_run *run) {

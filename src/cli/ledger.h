@@ -11,6 +11,9 @@ int cli_open_ledger(const struct invocation *invocation, struct store **ret);
  * one that was probably meant. `store` may be NULL. */
 int cli_check_job_name(const struct invocation *invocation, struct store *store, const char *name);
 
+/* The instant after which occurrences are still for the schedule; 0 if none is. */
+int64_t owed_after(const struct job_state *state);
+
 /* Where runs are recorded. */
 struct past {
     struct store *store; /* NULL if there is no ledger yet */

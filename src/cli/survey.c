@@ -68,9 +68,7 @@ static void note_state(void *jobs, const char *name, const struct job_state *sta
         return;
     if (state->paused_until_us > clock_wall_us())
         stored->view.paused_until_us = state->paused_until_us;
-    stored->cursor = state->retired || state->cursor == 0
-                         ? 0
-                         : MAX(state->cursor, state->paused_until_us / SECOND_US);
+    stored->cursor = owed_after(state);
 }
 
 static void note_summary(void *jobs, const struct job_summary *summary) {

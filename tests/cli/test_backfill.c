@@ -1,4 +1,4 @@
-/* Backfills that meet. */
+/* Backfills that meet each other, or the schedule. */
 #include "support/instance.h"
 
 #define SPAN "--from 2020-01-01 --to 2020-01-03"
@@ -30,9 +30,29 @@ START_TEST(a_second_backfill_of_a_job_doubles_nothing) {
 }
 END_TEST
 
+START_TEST(what_the_schedule_owes_is_left_to_it) {
+    scratch_write("jobs.d/a.ini", "[a]\nschedule = @every 1s\ncatch_up = all\ncommand = "
+                                  "echo $HBCRON_SCHEDULED_EPOCH >> ran\n");
+    long long before = clock_wall_us() / SECOND_US - 10;
+    instance_stop(instance_start("daemon"));
+    long long owed = clock_wall_us() / SECOND_US + 2;
+    WAIT_UNTIL(clock_wall_us() / SECOND_US >= owed);
+    size_t runs = scratch_count_lines("ran");
+
+    struct ran ran = hbcron("backfill a --from @%lld --to @%lld", before, owed);
+    ASSERT_STATUS(ran, 1);
+    ASSERT_CONTAINS(ran.err, "still for the schedule");
+    ck_assert_uint_eq(scratch_count_lines("ran"), runs);
+    ASSERT_CONTAINS(hbcron("backfill a --from @%lld --to @%lld", before, before).out, "1 of 1");
+    ASSERT_STATUS(hbcron("pause a"), 0);
+    ASSERT_CONTAINS(hbcron("backfill a --from @%lld --to @%lld", owed, owed).out, "1 of 1");
+}
+END_TEST
+
 Suite *test_suite(void) {
     TCase *tests = tcase_create("backfill");
     tcase_add_loop_test(tests, a_second_backfill_of_a_job_doubles_nothing, 0, 2);
+    tcase_add_test(tests, what_the_schedule_owes_is_left_to_it);
     Suite *suite = suite_create("cli: backfill");
     suite_add_tcase(suite, tests);
     return suite;
