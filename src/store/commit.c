@@ -86,11 +86,12 @@ static int transact(struct store *store, struct cause *cause) {
         sql_run(sql, put);
     }
     sql_run(sql, sql_prepare(sql, "COMMIT", NULL));
+    /* Only opening anew helps where that failed and SQLite quietly opened to read, or where it
+     * could not give a lock back and has lost track. */
+    if (sql->error == -EROFS || sqlite3_errcode(sql->db) == SQLITE_PROTOCOL)
+        store->ledger.is_writable = false;
     if (!sqlite3_get_autocommit(sql->db))
         (void) sqlite3_exec(sql->db, "ROLLBACK", NULL, NULL, NULL);
-    /* Where opening to write fails, SQLite quietly opens to read. */
-    if (sql->error == -EROFS)
-        store->ledger.is_writable = false;
     return ledger_finish(&store->ledger, "write", cause);
 }
 

@@ -1,12 +1,15 @@
 /* A disk that is really full, and each of SQLite's system calls failing in turn. */
+#include "base/log.h"
 #include "store/fixture.h"
 #include "store/pending.h"
+#include "support/instance.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 
 #define ALL ((struct history_query){ 0 })
@@ -33,10 +36,6 @@ static int failing_open(const char *path, int flags, int mode) {
     return fails() ? -1 : open(path, flags, mode);
 }
 
-static ssize_t failing_pwrite(int fd, const void *bytes, size_t size, off_t offset) {
-    return fault.error != EMFILE && fails() ? -1 : pwrite(fd, bytes, size, offset);
-}
-
 static ssize_t failing_pread(int fd, void *bytes, size_t size, off_t offset) {
     return fault.error == EIO && fails() ? -1 : pread(fd, bytes, size, offset);
 }
@@ -54,20 +53,38 @@ static int failing_ftruncate(int fd, off_t size) {
     return fault.error != EMFILE && fails() ? -1 : ftruncate(fd, size);
 }
 
-/* SQLite has no hook for this one, so the program's own stands in for libc's. No power fails
- * here, so it need not sync. */
+static int failing_fcntl(int fd, int command, void *argument) {
+    return (fault.error == EIO || fault.error == EAGAIN) && fails() ? -1
+                                                                    : fcntl(fd, command, argument);
+}
+
+/* SQLite would spend ten seconds on each lock that it cannot get. */
+static int skip_sleep(UNUSED sqlite3_vfs *vfs, int microseconds) {
+    return microseconds;
+}
+
+/* The program's own stands in for libc's, since the mark is written without SQLite. */
+ssize_t pwrite(int fd, const void *buf, size_t nbytes, off_t offset) {
+    return fault.error != EMFILE && fails()
+               ? -1
+               : pwritev(fd, &(struct iovec){ (void *) buf, nbytes }, 1, offset);
+}
+
+/* SQLite has no hook for this one. No power fails here, so it need not sync. */
 int fdatasync(UNUSED int fildes) {
     return fault.error != EMFILE && fails() ? -1 : 0;
 }
 
 static void install_faults(void) {
     sqlite3_vfs *vfs = sqlite3_vfs_find(NULL);
+    vfs->xSleep = skip_sleep;
     ck_assert_int_eq(vfs->xSetSystemCall(vfs, "open", (sqlite3_syscall_ptr) failing_open), 0);
-    (void) vfs->xSetSystemCall(vfs, "pwrite", (sqlite3_syscall_ptr) failing_pwrite);
-    (void) vfs->xSetSystemCall(vfs, "pwrite64", (sqlite3_syscall_ptr) failing_pwrite);
+    (void) vfs->xSetSystemCall(vfs, "pwrite", (sqlite3_syscall_ptr) pwrite);
+    (void) vfs->xSetSystemCall(vfs, "pwrite64", (sqlite3_syscall_ptr) pwrite);
     (void) vfs->xSetSystemCall(vfs, "pread", (sqlite3_syscall_ptr) failing_pread);
     (void) vfs->xSetSystemCall(vfs, "pread64", (sqlite3_syscall_ptr) failing_pread);
     (void) vfs->xSetSystemCall(vfs, "fstat", (sqlite3_syscall_ptr) failing_fstat);
+    (void) vfs->xSetSystemCall(vfs, "fcntl", (sqlite3_syscall_ptr) failing_fcntl);
     (void) vfs->xSetSystemCall(vfs, "mmap", (sqlite3_syscall_ptr) failing_mmap);
     (void) vfs->xSetSystemCall(vfs, "ftruncate", (sqlite3_syscall_ptr) failing_ftruncate);
 }
@@ -118,6 +135,7 @@ static const struct {
     { ENOSPC, false, false }, { ENOSPC, true, false }, { ENOSPC, false, true },
     { ENOSPC, true, true },   { EIO, false, false },   { EIO, true, true },
     { EIO, false, true },     { EMFILE, true, false }, { EMFILE, true, true },
+    { EAGAIN, false, false }, { EAGAIN, false, true },
 };
 
 /* Whatever fails, the writes arrive whole and once when it stops failing. */
@@ -158,9 +176,10 @@ START_TEST(each_system_call_may_fail) {
 }
 END_TEST
 
-START_TEST(a_mark_that_is_not_synced_is_a_failure) {
+/* The first call writes it, and the second syncs it. */
+START_TEST(a_mark_that_is_not_written_or_not_synced_is_a_failure) {
     CLEANUP(store_closep) struct store *store = open_store();
-    fault = (__typeof__(fault)){ 1, EIO, false, false };
+    fault = (__typeof__(fault)){ _i, EIO, false, false };
     ck_assert_int_eq(store_set_mark(store, &(struct mark){ 5, 6 }), -EIO);
     ck_assert_int_eq(store_set_mark(store, &(struct mark){ 5, 6 }), 0);
 }
@@ -269,6 +288,17 @@ START_TEST(the_log_does_not_fill_a_small_disk) {
 }
 END_TEST
 
+/* All that is logged while the store commits. */
+static const char *commit_and_listen(struct store *store) {
+    CLEANUP(closep) int fd = open(scratch_path("store.log"), O_WRONLY | O_CREAT | O_APPEND, 0600);
+    ck_assert_int_eq(dup2(fd, STDOUT_FILENO), STDOUT_FILENO);
+    ck_assert_int_eq(ftruncate(fd, 0), 0);
+    log_configure(LOG_FORMAT_JSON, LEVEL_INFO);
+    commit(store);
+    log_drain(true);
+    return scratch_read("store.log");
+}
+
 START_TEST(output_is_shed_before_any_record) {
     static const char output[OUTPUT_TAIL_BYTES];
     const int count = 2 * PENDING_MAX_BYTES / OUTPUT_TAIL_BYTES;
@@ -281,7 +311,7 @@ START_TEST(output_is_shed_before_any_record) {
         struct run_record run = make_run("a", T0 + i, i == 0 ? RESULT_FAILURE : RESULT_SUCCESS);
         store_put_run(store, &run, output, sizeof output, 0);
     }
-    commit(store);
+    ASSERT_LACKS(commit_and_listen(store), "ledger.overflowed");
     ck_assert_uint_eq(count_runs(store, ALL), count);
     ck_assert_uint_eq(find_run(store, ALL).output_size, sizeof output);
     ck_assert_uint_eq(find_run(store, (struct history_query){ .bad_only = true }).output_size, 0);
@@ -297,12 +327,15 @@ START_TEST(past_the_bound_the_oldest_records_go) {
     claimed.phase = PHASE_FINISHED;
     claimed.result = RESULT_SUCCESS;
     store_put_run(store, &claimed, NULL, 0, 0);
-    fault = (__typeof__(fault)){ 1, EIO, false, false };
-    ck_assert_int_eq(store_commit(store, &cause), -EIO);
+    fault = (__typeof__(fault)){ 1, ENOSPC, false, false };
+    ck_assert_int_eq(store_commit(store, &cause), -ENOSPC);
     for (int i = 1; i < held + shed; i++)
         put_run(store, "a", T0 + i, RESULT_SUCCESS, 0);
     ck_assert_int_eq(find_summary(store, "a").pruned_through, T0 + shed);
-    commit(store);
+    ASSERT_MATCHES(keep(json_loads(commit_and_listen(store), 0, NULL)),
+                   "level=error event=ledger.overflowed 'msg~lacks 100 runs'");
+    put_cursor(store, "a", 1);
+    ck_assert_str_eq(commit_and_listen(store), "");
     ck_assert_uint_eq(count_runs(store, ALL), held);
     ck_assert_str_eq(list_runs(store, (struct history_query){ .job = "claimed" }),
                      "claimed+0:success ");
@@ -314,7 +347,7 @@ Suite *test_suite(void) {
     Suite *suite = suite_create("store faults");
     TCase *tests = tcase_create("faults");
     ADD_TABLE_TEST(tests, each_system_call_may_fail, faults);
-    tcase_add_test(tests, a_mark_that_is_not_synced_is_a_failure);
+    tcase_add_loop_test(tests, a_mark_that_is_not_written_or_not_synced_is_a_failure, 1, 3);
     tcase_add_loop_test(tests, a_crash_may_come_at_each_system_call, 0, 2);
     tcase_add_loop_test(tests, a_full_disk_can_be_read_and_is_written_once_there_is_room, 0,
                         PARTING_COUNT);
