@@ -1,20 +1,18 @@
 /* Hosts whose clocks or job files differ. */
 #include "cluster/fleet.h"
+#include "support/shift.h"
 
 #define RARE "[rare]\nschedule = @yearly\ncatch_up = none\ncommand = true\n"
 
 static const struct host_setup usual = { 0 };
 
 static void start_skewed(char name, int seconds) {
-    const char *environment = textf("LD_PRELOAD=%s SKEW=%d ASAN_OPTIONS=verify_asan_link_order=0",
-                                    scratch_path("clock.so"), seconds);
+    const char *environment = shift_variables(textf("%c", name), seconds * SECOND_US);
     host_start(name, (struct host_setup){ .environment = environment });
 }
 
 START_TEST(clocks_that_differ_by_seconds_double_nothing_and_start_nothing_early) {
     SKIP_UNLESS_POSTGRES();
-    ASSERT_STATUS(shell("cc -shared -fPIC -o clock.so " SOURCE_ROOT "/tests/cluster/shim/clock.c"),
-                  0);
     scratch_write("jobs.d/time.ini", "%s",
                   "[time]\nschedule = @every 1s\noverlap = allow\ncommand = "
                   "echo $NODE $(($(date +%s%3N) - HBCRON_SCHEDULED_EPOCH * 1000)) >> late\n"
