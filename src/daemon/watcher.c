@@ -118,6 +118,11 @@ void watcher_forget(struct watcher *watcher) {
     watcher->read_at = watcher_now();
 }
 
+void watcher_catch_up(struct watcher *watcher) {
+    if (watcher->source && (read_events(watcher) || watcher->reload_by_us != NEVER))
+        daemon_reload(watcher->daemon);
+}
+
 static void add_zone_file(struct watches *watches, const char *name) {
     CLEANUP(freep) char *path = xasprintf("%s/%s", zone_folder(), name);
     watches_add(watches, path);
