@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 #include "cli/flags.h"
 #include "cli/table.h"
+#include "cluster/database.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -59,7 +60,11 @@ static const struct command *find_command(const char *name) {
 }
 
 static int dispatch(int argc, char **argv) {
-    CLEANUP(invocation_free) struct invocation invocation = { .argv = argv };
+    CLEANUP(invocation_free)
+    struct invocation invocation = {
+        .argv = argv,
+        .sources.check_cluster = database_check_url,
+    };
     if (argc < 2)
         return cli_misuse(&invocation, "a command is needed, such as status, check or daemon");
     if (strcmp(argv[1], "--version") == 0)

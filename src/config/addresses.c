@@ -110,10 +110,14 @@ const struct value_type type_site = { .parse = parse_site };
 
 /* libpq's URLs may list several hosts, or none, which libcurl would refuse. */
 static int parse_database(const struct value *value, void *field) {
-    if (!value_is(value, "none") && !text_starts_with(value->text, "postgresql://") &&
+    const struct config_sources *sources = value->load->sources;
+    if (value_is(value, "none"))
+        return value_store_text(value, field);
+    if (!text_starts_with(value->text, "postgresql://") &&
         !text_starts_with(value->text, "postgres://"))
         return value_refuse(value, "a URL that begins with postgresql://");
-    return value_store_text(value, field);
+    int r = sources->check_cluster ? sources->check_cluster(value->text, value->cause) : 0;
+    return r < 0 ? r : value_store_text(value, field);
 }
 
 const struct value_type type_database = { .parse = parse_database };

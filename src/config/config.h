@@ -14,6 +14,9 @@ struct config_sources {
     bool system_crontabs;     /* they have a user column */
     struct strings overrides; /* key=value for [daemon], which win over the file */
     bool runs_jobs;           /* an unset ${NAME} or a half-written file is an error */
+    /* If set, judges the cluster's URL. A daemon that could not use it must not pass a check. */
+    int (*check_cluster)(const char *url, struct cause *cause);
+
     /* If set, called before each job, for a caller that has things to do during a long load. */
     void (*on_progress)(void *context);
     void *context;
