@@ -9,6 +9,7 @@
 enum {
     CONNECTIONS_MAX = 128, /* idle ones too; with REQUESTS_MAX, under 256 descriptors */
     STARTS_PER_TURN = 4,   /* a TLS handshake takes milliseconds, and a job may be due */
+    LOOKUPS_MAX = 1024,    /* two for each request, and those that outlive theirs */
     CA_CACHE_MAX_SECONDS = 24 * 3600,
 };
 
@@ -87,6 +88,11 @@ static void set_up_curl(struct http *http) {
     curl_multi_setopt(http->multi, CURLMOPT_TIMERDATA, http);
     curl_multi_setopt(http->multi, CURLMOPT_MAXCONNECTS, (long) CONNECTIONS_MAX);
     curl_multi_setopt(http->multi, CURLMOPT_MAX_TOTAL_CONNECTIONS, (long) CONNECTIONS_MAX);
+#if CURL_AT_LEAST_VERSION(8, 20, 0)
+    /* Lookups share a pool of threads, which 20 that hang would fill, and cleanup waits for it. */
+    curl_multi_setopt(http->multi, CURLMOPT_RESOLVE_THREADS_MAX, (long) LOOKUPS_MAX);
+    curl_multi_setopt(http->multi, CURLMOPT_QUICK_EXIT, 1L);
+#endif
 }
 
 static void start_call(struct http *http, struct call *call, int64_t now_us) {
