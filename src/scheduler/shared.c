@@ -128,6 +128,8 @@ static const char *why_abandoned(const struct run *run, enum verdict verdict) {
         return "the run is no longer this host's; the one that takes it over reports it";
     if (is_of_occurrence(run))
         return NULL;
+    if (verdict == VERDICT_LOST && run->record.trigger == TRIGGER_BACKFILL)
+        return "not started: another run has that occurrence, or has done it";
     return verdict == VERDICT_BUSY ? "not started: it is running on another host"
                                    : "not started: the cluster's database cannot be reached";
 }
