@@ -13,8 +13,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define USUAL_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-
 struct review {
     struct config *config;
     size_t number; /* of the job at hand */
@@ -45,7 +43,7 @@ static bool is_missing_on_path(const struct job_options *options, const char *pr
         if (text_starts_with(options->env.items[i], "PATH="))
             return is_missing_on(options->env.items[i] + strlen("PATH="), program, false);
     const char *ours = getenv("PATH");
-    return !options->env_file && is_missing_on(USUAL_PATH, program, false) &&
+    return !options->env_file && is_missing_on(DEFAULT_PATH, program, false) &&
            (!ours || is_missing_on(ours, program, true));
 }
 

@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "schedule/schedule.h"
 
+#define DEFAULT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
 enum {
     JOB_NAME_MAX = 48,
     NODE_NAME_MAX = 64,

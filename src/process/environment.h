@@ -4,8 +4,6 @@
 #include "base/text.h"
 #include "process/process.h"
 
-#define DEFAULT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-
 /* The last value of `name`, or NULL. */
 const char *environment_get(const struct strings *variables, const char *name);
 void environment_remove(struct strings *variables, const char *name);
