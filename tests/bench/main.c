@@ -77,10 +77,11 @@ static void describe_machine(void) {
 
 /* Whatever is measured gets the same small environment, with no proxy in it. */
 static void reset_environment(void) {
-    const char *path = getenv("PATH");
-    CLEANUP(freep) char *kept = xstrdup(path ? path : "/usr/bin:/bin");
-    if (clearenv() != 0 || setenv("PATH", kept, 1) < 0 || setenv("HOME", bench.home, 1) < 0 ||
-        setenv("TZ", "UTC", 1) < 0)
+    const char *path = getenv("PATH"), *tls = getenv("OPENSSL_CONF");
+    CLEANUP(freep) char *kept_path = xstrdup(path ? path : "/usr/bin:/bin");
+    CLEANUP(freep) char *kept_tls = tls ? xstrdup(tls) : NULL;
+    if (clearenv() != 0 || setenv("PATH", kept_path, 1) < 0 || setenv("HOME", bench.home, 1) < 0 ||
+        setenv("TZ", "UTC", 1) < 0 || (kept_tls && setenv("OPENSSL_CONF", kept_tls, 1) < 0))
         err(EXIT_FAILURE, "cannot set the environment");
 }
 

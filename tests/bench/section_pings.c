@@ -32,7 +32,7 @@ static void measure(const struct variant *variant) {
     monitor_forget();
 
     struct samples daemon = { 0 }, curl = { 0 };
-    int runs = bench.rounds + 2;
+    int runs = 2 * bench.rounds + 1;
     for (int run = 1; run <= runs; run++) {
         double before_ms = process_cpu_ms(runner.pid);
         samples_add(&curl, run_line("sh -c '" CURL " %s/curl/start; %s; " CURL " %s/curl/$?'", url,
