@@ -1,12 +1,7 @@
 /* The manual's limits, on the real binary, with little memory and processor time. */
+#include "support/cap.h"
 #include "support/command.h"
 
-#ifdef __SANITIZE_ADDRESS__ /* which reserves terabytes */
-#define CAPPED(mib) "ulimit -t 100; exec $HBCRON"
-#else
-#define CAPPED(mib) "ulimit -t 30; ulimit -d $((" #mib " * 1024)); exec $HBCRON"
-#endif
-#define PLACES "--config hbcron.conf --state-dir state"
 #define JOB "printf '[a]\\nschedule = @manual\\n';"
 #define WHOLE_JOB JOB "echo command = true;"
 
