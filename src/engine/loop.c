@@ -124,7 +124,7 @@ static void do_what_is_due(struct engine *engine, bool loop_is_idle) {
 
 void engine_keep_time(void *context) {
     struct engine *engine = context;
-    if (scheduler_next_tick(engine->scheduler) <= clock_wall_us())
+    if (engine->pending.holds_start || scheduler_next_tick(engine->scheduler) <= clock_wall_us())
         do_what_is_due(engine, false);
 }
 
