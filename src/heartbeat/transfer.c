@@ -84,9 +84,11 @@ static const char *describe_error(struct transfer *transfer, CURLcode result) {
         return "its certificate is untrusted, expired or for another name (see ca_file)";
     curl_off_t lookup_us = 0;
     (void) curl_easy_getinfo(transfer->easy, CURLINFO_NAMELOOKUP_TIME_T, &lookup_us);
+    /* On a connection that is used again, a newer libcurl gives no time for the lookup. */
+    bool has_address = lookup_us > 0 || number_of(transfer->easy, CURLINFO_REQUEST_SIZE) > 0;
     if (result == CURLE_OPERATION_TIMEDOUT)
-        (void) cause_set(&transfer->error, 0, "no answer%s in %ds",
-                         lookup_us > 0 ? "" : " from DNS", REQUEST_TIMEOUT_SECONDS);
+        (void) cause_set(&transfer->error, 0, "no answer%s in %ds", has_address ? "" : " from DNS",
+                         REQUEST_TIMEOUT_SECONDS);
     else if (proxy_status >= 300)
         (void) cause_set(&transfer->error, 0, "the proxy answered HTTP %ld", proxy_status);
     else if (os_error > 0)
