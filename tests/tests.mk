@@ -55,7 +55,7 @@ coverage: | $(AFTER_DEPS)
 		CFLAGS='-O0 -g --coverage -fprofile-update=atomic'
 	@tests/support/coverage.sh $(BUILD)/coverage $(SOURCES)
 
-C_FILES = $(wildcard src/*/*.[ch] tests/*/*.[ch])
+C_FILES = $(wildcard src/*/*.[ch] tests/*/*.[ch] tests/*/shim/*.c)
 SCRIPTS = $(wildcard .ci/run debian/*inst debian/*rm etc/*/*.bash tests/*/*.sh)
 
 lint: lint-format lint-scripts lint-man lint-warnings lint-tidy
