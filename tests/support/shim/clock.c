@@ -53,6 +53,8 @@ static void *follow_link(void *unused) {
 
 __attribute__((constructor)) static void begin(void) {
     link_path = getenv("SHIFT_LINK");
+    if (!link_path)
+        abort();
     shift_us = read_shift();
     unsetenv("LD_PRELOAD"); /* jobs tell the true time */
 
