@@ -83,6 +83,14 @@ ino_t folder_inode(const char *folder, const char *name) {
     return stat(path, &status) == 0 ? status.st_ino : 0;
 }
 
+bool folder_has_lost(const char *folder, const char *name, ino_t inode) {
+    CLEANUP(freep) char *path = xasprintf("%s/%s", folder, name);
+    struct stat status;
+    if (stat(path, &status) == 0)
+        return status.st_ino != inode;
+    return inode != 0 && (errno == ENOENT || errno == ENOTDIR);
+}
+
 uint64_t folder_room(const char *folder) {
     struct statvfs status;
     if (statvfs(folder, &status) < 0 || status.f_blocks == 0)

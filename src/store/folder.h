@@ -3,6 +3,7 @@
 
 #include "base/cause.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -14,5 +15,8 @@
 int folder_open_file(const char *folder, const char *name, struct cause *cause);
 /* What tells a file from a later one of the same name, while it is open; 0 if there is none. */
 ino_t folder_inode(const char *folder, const char *name);
+/* Whether the name is known to lead to another file now, or to none. A failing disk proves neither.
+ */
+bool folder_has_lost(const char *folder, const char *name, ino_t inode);
 /* The bytes that we may still write; UINT64_MAX if that cannot be told. */
 uint64_t folder_room(const char *folder);

@@ -164,8 +164,8 @@ int ledger_open_to_read(struct ledger *ledger, struct cause *cause) {
 }
 
 bool ledger_has_moved(const struct ledger *ledger) {
-    return ledger->is_writable && (folder_inode(ledger->folder, LEDGER_NAME) != ledger->inode ||
-                                   folder_inode(ledger->folder, LOG_NAME) != ledger->log_inode);
+    return ledger->is_writable && (folder_has_lost(ledger->folder, LEDGER_NAME, ledger->inode) ||
+                                   folder_has_lost(ledger->folder, LOG_NAME, ledger->log_inode));
 }
 
 void ledger_checkpoint(struct ledger *ledger) {

@@ -153,7 +153,7 @@ int store_retaken_lock(const struct store *store) {
 /* Someone may have deleted the whole folder, and another daemon may have made it anew. */
 static int reclaim_folder(struct store *store, struct cause *cause) {
     const char *folder = store->ledger.folder;
-    if (folder_inode(folder, LOCK_NAME) == store->lock_inode)
+    if (!folder_has_lost(folder, LOCK_NAME, store->lock_inode))
         return 0;
     int fd = store->is_displaced ? -EBUSY : store_lock(folder, false, cause);
     store->is_displaced = fd == -EBUSY;
