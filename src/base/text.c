@@ -145,9 +145,12 @@ void suggestion_offer(struct suggestion *suggestion, const char *candidate) {
     size_t typed_size = strlen(suggestion->typed), size = strlen(candidate);
     if (typed_size > SUGGESTION_MAX_BYTES || size > SUGGESTION_MAX_BYTES)
         return;
+    size_t most = MAX(1, typed_size / 3);
+    bool is_begun = typed_size >= 3 && strncasecmp(suggestion->typed, candidate, typed_size) == 0;
+    if (!is_begun && (size > typed_size + most || typed_size > size + most))
+        return; /* their sizes alone are too far apart */
     size_t distance = edit_distance(suggestion->typed, typed_size, candidate, size);
-    bool near = distance <= MAX(1, typed_size / 3) ||
-                (typed_size >= 3 && strncasecmp(suggestion->typed, candidate, typed_size) == 0);
+    bool near = is_begun || distance <= most;
     if (near && (!suggestion->best || distance < suggestion->distance)) {
         suggestion->best = candidate;
         suggestion->distance = distance;
