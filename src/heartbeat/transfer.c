@@ -16,6 +16,13 @@ static size_t on_body(const char *bytes, UNUSED size_t one, size_t size, void *c
     return taken;
 }
 
+/* libcurl keeps each header, and in some versions or after a chunked body without any bound. */
+static size_t on_header(UNUSED const char *bytes, UNUSED size_t one, size_t size, void *context) {
+    struct transfer *transfer = context;
+    transfer->header_bytes += size;
+    return transfer->header_bytes <= HEADERS_MAX_BYTES ? size : 0;
+}
+
 static void set_trust(CURL *easy, const struct trust *trust) {
     if (trust->ca_file)
         curl_easy_setopt(easy, CURLOPT_CAINFO, trust->ca_file);
@@ -57,6 +64,8 @@ struct transfer *transfer_new(struct request *request, const struct trust *trust
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, transfer);
+    curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header);
+    curl_easy_setopt(easy, CURLOPT_HEADERDATA, transfer);
     return transfer;
 }
 
@@ -80,6 +89,8 @@ static long number_of(CURL *easy, CURLINFO which) {
 static const char *describe_error(struct transfer *transfer, CURLcode result) {
     long os_error = number_of(transfer->easy, CURLINFO_OS_ERRNO);
     long proxy_status = number_of(transfer->easy, CURLINFO_HTTP_CONNECTCODE);
+    if (transfer->header_bytes > HEADERS_MAX_BYTES)
+        return "its reply has more than 64 KiB of headers";
     if (result == CURLE_PEER_FAILED_VERIFICATION)
         return "its certificate is untrusted, expired or for another name (see ca_file)";
     curl_off_t lookup_us = 0;

@@ -8,6 +8,7 @@
 enum {
     REQUEST_TIMEOUT_SECONDS = 10,
     REPLY_MAX_BYTES = 16 * 1024,
+    HEADERS_MAX_BYTES = 64 * 1024,
 };
 
 /* What all transfers have in common. */
@@ -21,6 +22,7 @@ struct transfer {
     CURL *easy;
     struct request request;
     struct curl_slist *headers;
+    size_t header_bytes;
     struct buffer body;
     bool body_was_cut;
     struct cause error;

@@ -3,6 +3,7 @@
 
 #include <netinet/in.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -43,6 +44,10 @@ static struct instance *start_with_one_ping(void) {
 #define OK "HTTP/1.1 200 OK\r\n"
 #define CHUNKED OK "Transfer-Encoding: chunked\r\n\r\n"
 
+/* With short lines of some kinds, libcurl takes seconds under ASan to reach its limit. */
+#define TEN(text) text text text text text text text text text text
+#define LONG_VALUE TEN(TEN(TEN("b"))) "\r\n"
+
 static const struct {
     const char *opening, *filler;
     bool proves_arrival;
@@ -53,14 +58,27 @@ static const struct {
     { "HTTP/1.1 503 Busy\r\n\r\n", "x", false },
     { OK "A: ", "x", false },
     { OK, "A: b\r\n", false },
-    { OK "A: b\r\n", " folded\r\n", false },
+    { OK "A: b\r\n", " " LONG_VALUE, false },
     { "HTTP/1.1 100 Continue\r\n\r\n", "HTTP/1.1 103 Early Hints\r\nA: b\r\n\r\n", false },
-    { CHUNKED "0\r\n", "A: b\r\n", false },
+    { CHUNKED "0\r\n", "A: " LONG_VALUE, false },
 };
+
+static long peak_kib(const struct instance *daemon) {
+#ifdef __SANITIZE_ADDRESS__ /* which holds on to what is freed */
+    (void) daemon;
+    return 0;
+#else
+    return strtol(shell("awk '/^VmHWM/ { print $2 }' /proc/%d/status", daemon->pid).out, NULL, 10);
+#endif
+}
 
 START_TEST(an_endless_reply_is_cut_off) {
     struct instance *daemon = start_with_one_ping();
-    ck_assert(flood_is_cut_off(take_request(), replies[_i].opening, replies[_i].filler));
+    const int fd = take_request();
+    const long before_kib = peak_kib(daemon);
+    ck_assert(flood_is_cut_off(fd, replies[_i].opening, replies[_i].filler));
+    /* libcurl would also hang up on reaching the cap. */
+    ck_assert_int_lt(peak_kib(daemon) - before_kib, 8 * 1024);
     if (!replies[_i].proves_arrival)
         instance_wait(daemon, 1, "event=heartbeat.failed 'msg~will try again'");
     WAIT_UNTIL(outbox_depth() == !replies[_i].proves_arrival);
