@@ -1,6 +1,7 @@
 #include "daemon/control.h"
 
 #include "daemon/socket.h"
+#include "daemon/watcher.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -111,7 +112,7 @@ void client_send_output(struct client *client, enum stream stream, const char *b
 
 bool client_awaits(const struct client *client, const char *command) {
     const char *asked = json_get_text(client->request, "command");
-    return !client->is_done && asked && strcmp(asked, command) == 0;
+    return !client->is_done && !client->is_put_off && asked && strcmp(asked, command) == 0;
 }
 
 /* Yields false if the connection is of no more use. */
@@ -127,8 +128,23 @@ static bool read_request(struct client *client) {
     client->timer = sd_event_source_disable_unref(client->timer);
     client->request = json_loadb(client->in.data, (size_t) (end - client->in.data), 0, NULL);
     buffer_free(&client->in);
-    request_serve(client->control->daemon, client);
+    struct daemon *daemon = client->control->daemon;
+    /* Whoever has just saved a job means the new one. To reload at once might find a deployment
+     * half done, and take its jobs for removed. */
+    if (client_awaits(client, "run") && watcher_will_reload(daemon->watcher))
+        client->is_put_off = true;
+    else
+        request_serve(daemon, client);
     return true;
+}
+
+void control_serve_put_off(struct control *control) {
+    struct client *client;
+    TAILQ_FOREACH(client, &control->clients, link)
+        if (client->is_put_off) {
+            client->is_put_off = false;
+            request_serve(control->daemon, client);
+        }
 }
 
 static bool write_reply(struct client *client) {
@@ -279,7 +295,7 @@ void control_free(struct control *control) {
 }
 
 static bool is_midway(const struct client *client) {
-    return client->produce || client->in.size > 0;
+    return client->produce || client->is_put_off || client->in.size > 0;
 }
 
 bool control_is_sending(const struct control *control) {

@@ -15,7 +15,8 @@ struct client {
     struct buffer in, out;
     size_t sent; /* of `out` */
     json_t *request;
-    bool is_done; /* it is closed once `out` is sent */
+    bool is_put_off; /* its request waits for the coming reload */
+    bool is_done;    /* it is closed once `out` is sent */
 
     /* Adds a piece of a long reply, whenever the last has been sent. */
     void (*produce)(struct daemon *daemon, struct client *client);
@@ -39,6 +40,7 @@ int control_new(struct daemon *daemon, const json_t *handed, struct control **re
 int control_listen_again(struct control *control, struct cause *cause);
 /* Sends what can be sent at once, and removes the socket. */
 void control_free(struct control *control);
+void control_serve_put_off(struct control *control);
 /* Whether a request or a long reply is under way, which an upgrade would cut short. */
 bool control_is_sending(const struct control *control);
 json_t *control_hand_over(struct control *control);

@@ -1,4 +1,5 @@
 /* Reading the configuration again, and saying what was found. */
+#include "daemon/control.h"
 #include "daemon/endpoints.h"
 #include "daemon/watcher.h"
 
@@ -42,9 +43,7 @@ void daemon_apply_config(struct daemon *daemon) {
     (void) sd_notifyf(0, "READY=1\nSTATUS=%s", text);
 }
 
-void daemon_reload(struct daemon *daemon) {
-    if (daemon->is_stopping)
-        return;
+static void reload(struct daemon *daemon) {
     (void) sd_notifyf(0, "RELOADING=1\nMONOTONIC_USEC=%" PRId64, clock_steady_us());
     watcher_forget(daemon->watcher);
     struct config_sources sources = *daemon->setup.sources;
@@ -54,4 +53,10 @@ void daemon_reload(struct daemon *daemon) {
     log_problems(config);
     engine_reconfigure(daemon->engine, config);
     daemon_apply_config(daemon);
+}
+
+void daemon_reload(struct daemon *daemon) {
+    if (!daemon->is_stopping)
+        reload(daemon);
+    control_serve_put_off(daemon->control);
 }

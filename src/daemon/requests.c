@@ -2,7 +2,6 @@
  * it failed. */
 #include "daemon/control.h"
 #include "daemon/status.h"
-#include "daemon/watcher.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -154,17 +153,7 @@ static bool knows_job(const struct daemon *daemon, const char *name) {
     return found;
 }
 
-/* Whoever has just saved a job means the new one. Runs go on during a reload, and the client must
- * not hear of them as its own. */
-static void catch_up_for(struct daemon *daemon, struct client *client) {
-    json_t *request = TAKE(client->request);
-    watcher_catch_up(daemon->watcher);
-    client->request = request;
-}
-
 void request_serve(struct daemon *daemon, struct client *client) {
-    if (client_awaits(client, "run"))
-        catch_up_for(daemon, client);
     const struct config *config = engine_config(daemon->engine);
     const struct handler *handler = handlers;
     while (handler < handlers + COUNT_OF(handlers) && !client_awaits(client, handler->command))

@@ -118,9 +118,12 @@ void watcher_forget(struct watcher *watcher) {
     watcher->read_at = watcher_now();
 }
 
-void watcher_catch_up(struct watcher *watcher) {
-    if (watcher->source && (read_events(watcher) || watcher->reload_by_us != NEVER))
-        daemon_reload(watcher->daemon);
+bool watcher_will_reload(struct watcher *watcher) {
+    if (watcher->daemon->is_stopping || !watcher->source)
+        return false;
+    if (read_events(watcher))
+        reload_soon(watcher);
+    return watcher->reload_by_us != NEVER;
 }
 
 static void add_zone_file(struct watches *watches, const char *name) {

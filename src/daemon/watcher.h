@@ -9,8 +9,8 @@ void watcher_free(struct watcher *watcher);
 
 /* The time as files are stamped with it. */
 struct timespec watcher_now(void);
-/* Reloads now if it would soon. */
-void watcher_catch_up(struct watcher *watcher);
+/* Whether a change has been made that a reload is about to read. */
+bool watcher_will_reload(struct watcher *watcher);
 /* Just before each load, which will see every change so far. */
 void watcher_forget(struct watcher *watcher);
 /* After it. */
