@@ -123,7 +123,9 @@ int scheduler_run(struct scheduler *scheduler, const struct run_request *request
         return -ENOENT;
     int64_t scheduled = now.wall_us / SECOND_US;
     if (request->trigger == TRIGGER_BACKFILL) {
-        if (request->scheduled > scheduled || slot_owes(slot, request->scheduled))
+        /* Until it is due, a job that is resumed, enabled or new would still take it in. */
+        if (request->scheduled > slot_due_by(scheduler, slot, now.wall_us) ||
+            slot_owes(slot, request->scheduled))
             return -ERANGE;
         scheduled = request->scheduled;
     }

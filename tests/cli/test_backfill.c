@@ -49,10 +49,22 @@ START_TEST(what_the_schedule_owes_is_left_to_it) {
 }
 END_TEST
 
+START_TEST(what_jitter_makes_due_later_is_left_to_the_schedule) {
+    scratch_write("jobs.d/a.ini", "[a]\nschedule = @every 1s\njitter = 1d\ncommand = touch ran\n");
+    scratch_write("hbcron.conf", "[daemon]\nnode_name = n\n");
+    ASSERT_STATUS(hbcron("pause a"), 0);
+    long long now = clock_wall_us() / SECOND_US;
+    struct ran ran = hbcron("backfill a --from @%lld --to @%lld", now, now);
+    ASSERT_STATUS(ran, 1);
+    ASSERT_CONTAINS(ran.err, "still for the schedule");
+}
+END_TEST
+
 Suite *test_suite(void) {
     TCase *tests = tcase_create("backfill");
     tcase_add_loop_test(tests, a_second_backfill_of_a_job_doubles_nothing, 0, 2);
     tcase_add_test(tests, what_the_schedule_owes_is_left_to_it);
+    tcase_add_test(tests, what_jitter_makes_due_later_is_left_to_the_schedule);
     Suite *suite = suite_create("cli: backfill");
     suite_add_tcase(suite, tests);
     return suite;
