@@ -145,6 +145,8 @@ static void add_input_lines(struct buffer *out, const char *text) {
 
 void crontab_add_command(struct buffer *out, const char *text, const char *shell) {
     CLEANUP(buffer_free) struct buffer command = { 0 };
+    while (isspace((unsigned char) *text)) /* as an INI file would drop it, so do we */
+        text++;
     const char *input = add_up_to_input(&command, text);
     bool has_input = input && *input != '\0';
     size_t size = command.size;

@@ -40,6 +40,7 @@ static const struct {
 } lines[] = {
     { "\xef\xbb\xbf  30\t2  * * MON\techo é\r\n", "schedule", "'30 2 * * MON'" },
     { "\xef\xbb\xbf  30\t2  * * MON\techo é\r\n", "command", "'echo é'" },
+    { "@daily \f\v x \f", "command", "'x'" },
     { "@reboot A=1 x", "command", "'A=1 x'" },
     { "@every 1h 30m 7z a", "schedule", "'@every 1h 30m'" },
     { "0 0 * * * 7z a *", "command", "'7z a *'" },
