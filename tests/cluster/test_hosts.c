@@ -15,7 +15,8 @@ START_TEST(clocks_that_differ_by_seconds_double_nothing_and_start_nothing_early)
     SKIP_UNLESS_POSTGRES();
     scratch_write("jobs.d/time.ini", "%s",
                   "[time]\nschedule = @every 1s\noverlap = allow\ncommand = "
-                  "echo $NODE $(($(date +%s%3N) - HBCRON_SCHEDULED_EPOCH * 1000)) >> late\n"
+                  "echo $NODE $(($(date +%s%3N) - HBCRON_SCHEDULED_EPOCH * 1000)) "
+                  "$HBCRON_SCHEDULED_EPOCH >> late\n"
                   "[own]\nschedule = @every 1s\nscope = host\ncommand = "
                   "[ $HBCRON_SCHEDULED_EPOCH -le $(date +%s) ] || touch ahead.$NODE\n");
     fleet_prepare();
@@ -27,10 +28,13 @@ START_TEST(clocks_that_differ_by_seconds_double_nothing_and_start_nothing_early)
     fleet_wait_ticks(3);
     instance_stop(host('a'));
     instance_stop(host('c'));
+    /* What is later than this, b has claimed by its own slow clock, and not taken over. */
+    long long alone = clock_wall_us() / SECOND_US + 1;
+    WAIT_UNTIL(*shell("awk '$3 > %lld' late", alone).out != '\0');
     instance_wait(host('b'), 2, "job=tick result=success");
     fleet_audit();
     /* By the database's clock, a claim may come 30 ms early. */
-    ck_assert_str_eq(shell("awk '$2 < -30 || $1 == \"b\" && $2 < 2900' late").out, "");
+    ck_assert_str_eq(shell("awk '$2 < -30 || $3 > %lld && $2 < 2900' late", alone).out, "");
 }
 END_TEST
 
