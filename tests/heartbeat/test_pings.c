@@ -236,6 +236,7 @@ START_TEST(a_burst_loses_nothing) {
                   "[defaults]\nrun_at_start = yes\nshell = none\nheartbeat = %s/{job}\n",
                   receiver_url(monitor));
     struct instance *daemon = instance_start("daemon");
+    instance_wait(daemon, JOBS, "event=run.finished");
     receiver_wait(monitor, JOBS, "/fail");
     instance_stop(daemon);
     ck_assert_uint_eq(receiver_count(monitor, ""), 2 * JOBS);

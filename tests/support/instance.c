@@ -69,8 +69,11 @@ json_t *instance_wait(struct instance *instance, size_t nth, const char *pattern
         read_log(instance);
         while (seen < json_array_size(instance->log)) {
             json_t *entry = json_array_get(instance->log, seen++);
-            if (object_matches(entry, wanted) && ++found == nth)
+            if (!object_matches(entry, wanted))
+                continue;
+            if (++found == nth)
                 return entry;
+            since_us = clock_steady_us();
         }
         ck_assert_msg(!ended, "the daemon ended with status %d after %zu of %zu: %s",
                       instance->process->status, found, nth, wanted);

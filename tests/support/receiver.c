@@ -219,6 +219,6 @@ const struct received *receiver_find(struct receiver *receiver, size_t nth, cons
 }
 
 const struct received *receiver_wait(struct receiver *receiver, size_t nth, const char *part) {
-    WAIT_FOR(receiver_count(receiver, part) >= nth, "request %zu to \"%s\"", nth, part);
+    WAIT_FOR_COUNT(receiver_count(receiver, part), nth, "request %zu to \"%s\"", nth, part);
     return receiver_find(receiver, nth, part);
 }

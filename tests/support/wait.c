@@ -15,7 +15,7 @@ void wait_for_file(const char *name) {
 }
 
 char *wait_for_lines(const char *name, size_t count) {
-    WAIT_FOR(scratch_count_lines(name) >= count, "%zu lines in %s", count, name);
+    WAIT_FOR_COUNT(scratch_count_lines(name), count, "%zu lines in %s", count, name);
     return scratch_read(name);
 }
 

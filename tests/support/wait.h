@@ -13,6 +13,11 @@
     for (int64_t waiting_since_us = clock_steady_us(); !(condition);)                              \
     ck_assert_msg(wait_a_little(waiting_since_us), "waited in vain for " __VA_ARGS__)
 
+/* For many of a kind: each that comes renews the patience. */
+#define WAIT_FOR_COUNT(count, wanted, ...)                                                         \
+    for (size_t counted; (counted = (count)) < (wanted);)                                          \
+    WAIT_FOR((count) != counted, __VA_ARGS__)
+
 /* False once patience is at an end. */
 bool wait_a_little(int64_t since_us);
 
