@@ -91,7 +91,7 @@ START_TEST(after_a_small_step_back_nothing_repeats) {
     step_to(small_steps_us[_i]);
     await_time(small_steps_us[_i]);
     /* A new job starts from now, and so shows that the hour has come again. */
-    write_hourly("witness", "latest");
+    write_hourly("witness", "all");
     ASSERT_STATUS(hbcron("reload"), 0);
     pass_hour(0, "witness");
     pass_hour(1, "a");
