@@ -45,11 +45,12 @@ static void forget_libpq_variables(void) {
 /* initdb is slow, so a program's tests each copy what the first has made. */
 static void make_data(void) {
     scratch_write("password", "%s\n", PASSWORD);
-    ASSERT_STATUS(shell("set -e; [ -d ../database ] || { %s %s/initdb --no-sync --wal-segsize 1 "
+    ASSERT_STATUS(
+        shell_at_length("set -e; [ -d ../database ] || { %s %s/initdb --no-sync --wal-segsize 1 "
                         "--no-locale -E UTF8 -U hbcron -A scram-sha-256 --pwfile password out/new;"
                         "mv out/new ../database; }; rm password; cp -a ../database out",
                         unprivileged(), programs()),
-                  0);
+        0);
 }
 
 static void end_server(void) {

@@ -2,8 +2,6 @@
 #include "support/cap.h"
 #include "support/command.h"
 
-#include <unistd.h>
-
 #define JOB "printf '[a]\\nschedule = @manual\\n';"
 #define WHOLE_JOB JOB "echo command = true;"
 
@@ -36,12 +34,7 @@ static const struct {
 
 START_TEST(a_file_past_a_limit_is_refused) {
     ASSERT_STATUS(shell("{ %s; } > big", excesses[_i].writer), 0);
-    struct started *check = shell_start(CAPPED(400) " check " PLACES " %s big", excesses[_i].flag);
-    /* A crowded machine is slow to give it a second of processor time, so the test's own timeout is
-     * the deadline. */
-    while (!started_has_ended(check))
-        (void) usleep(10000);
-    struct ran ran = started_finish(check);
+    struct ran ran = shell_at_length(CAPPED(400) " check " PLACES " %s big", excesses[_i].flag);
     ASSERT_STATUS(ran, 1);
     ASSERT_CONTAINS(ran.out, excesses[_i].problem);
 }

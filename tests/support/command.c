@@ -121,6 +121,14 @@ struct ran hbcron(const char *format, ...) {
     return finish_and_tidy(hbcron_start("%s", line));
 }
 
+struct ran shell_at_length(const char *format, ...) {
+    FORMATTED(script, format);
+    struct started *started = shell_start("%s", script);
+    while (!started_has_ended(started))
+        (void) usleep(10000);
+    return finish_and_tidy(started);
+}
+
 struct ran shell(const char *format, ...) {
     FORMATTED(script, format);
     return finish_and_tidy(shell_start("%s", script));

@@ -31,6 +31,10 @@ struct ran hbcron(const char *format, ...) PRINTF_LIKE(1, 2);
 /* Through sh -c. $HBCRON is the binary, which gets no flags by itself here. */
 struct ran shell(const char *format, ...) PRINTF_LIKE(1, 2);
 
+/* For seconds of processor time, which a crowded machine is slow to give: the deadline is the
+ * test's own timeout. */
+struct ran shell_at_length(const char *format, ...) PRINTF_LIKE(1, 2);
+
 struct started *hbcron_start(const char *format, ...) PRINTF_LIKE(1, 2);
 struct started *shell_start(const char *format, ...) PRINTF_LIKE(1, 2);
 bool started_has_ended(struct started *started);
