@@ -27,6 +27,12 @@ void slot_set_line_end(struct slot *slot, int64_t instant) {
     slot->line_end = MAX(instant, 0) & ((INT64_C(1) << 38) - 1);
 }
 
+void slot_drop_line(struct slot *slot) {
+    slot_set_line_end(slot, 0);
+    slot->line_length = 0;
+    slot->is_lined_up = slot->is_behind = false;
+}
+
 static bool has_cursor(const struct slot *slot) {
     return !slot->is_retired && slot->cursor > 0 && slot->contact != CONTACT_JOINING;
 }
@@ -132,8 +138,7 @@ void slot_write_off(struct scheduler *scheduler, struct slot *slot, int64_t unti
              slot->line_length > 0
                  ? "still in line when the job was paused or changed, or the clock set"
                  : "");
-    slot->line_length = 0;
-    slot->is_lined_up = slot->is_behind = false;
+    slot_drop_line(slot);
     slot_end_stretch(scheduler, slot);
 }
 

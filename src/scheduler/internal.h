@@ -90,6 +90,7 @@ struct scheduler {
     char node_name[NODE_NAME_MAX + 1];
     bool has_cluster;
     struct standing standing;
+    int64_t in_touch_us; /* steady; since then the cluster has answered without a break */
     struct heap slot_deadlines;
     struct index stretches; /* by job: records of what is missed for overlap, and still growing */
 
@@ -121,6 +122,8 @@ int64_t slot_next_due_us(const struct scheduler *scheduler, const struct slot *s
 /* The newest occurrence that has been decided or is in line. */
 int64_t slot_newest_seen(const struct slot *slot);
 void slot_set_line_end(struct slot *slot, int64_t instant);
+/* What was in line and is still undecided will be judged again. */
+void slot_drop_line(struct slot *slot);
 /* What it misses next begins a new stretch. */
 void slot_end_stretch(struct scheduler *scheduler, const struct slot *slot);
 /* Whether the schedule has yet to decide `instant`. */

@@ -196,11 +196,15 @@ void scheduler_set_standing(struct scheduler *scheduler, struct standing standin
     if (llabs(standing.ahead_us - scheduler->standing.ahead_us) < HASTE_US / 2)
         standing.ahead_us = scheduler->standing.ahead_us;
     bool is_news = lease_has_changed || standing.ahead_us != scheduler->standing.ahead_us;
+    if (lease_has_changed || standing.failed_us != scheduler->standing.failed_us)
+        scheduler->in_touch_us = now.steady_us;
     scheduler->standing = standing;
     for (size_t i = 0; is_news && i < scheduler->slot_count; i++) {
         struct slot *slot = &scheduler->slots[i];
         if (job_is_shared(slot->job))
             slot_wake(scheduler, slot);
+        if (job_is_shared(slot->job) && !standing.has_lease) /* its line is part of the outage */
+            slot_drop_line(slot);
         for (struct run *run = slot->runs, *next; lease_has_changed && run; run = next) {
             next = run->next;
             if (run->is_shared)

@@ -88,12 +88,19 @@ static bool has_room(struct scheduler *scheduler, struct slot *slot) {
            slot_make_room(scheduler, slot);
 }
 
-/* How long a line may wait for the run before it, until `overlap` takes over. */
+/* How long the line waits for the run in its way, until `overlap` takes over. */
 static int64_t patience_us(const struct scheduler *scheduler, const struct slot *slot,
                            int64_t first) {
-    if (slot->job->options->catch_up.mode == CATCH_UP_ALL)
+    if (slot->is_lined_up && slot->job->options->catch_up.mode == CATCH_UP_ALL)
         return NEVER;
-    return slot_due_us(scheduler, slot, first) + PATIENCE_US;
+    int64_t due_us = slot_due_us(scheduler, slot, first);
+    int64_t in_touch_us =
+        scheduler->now.wall_us - scheduler->now.steady_us + scheduler->in_touch_us;
+    /* That run may have ended while we were away, and its host have yet to say so or be relieved.
+     */
+    if (slot->contact == CONTACT_BLOCKED && due_us <= in_touch_us)
+        return in_touch_us + PATIENCE_US;
+    return slot->is_lined_up ? due_us + PATIENCE_US : AT_ONCE;
 }
 
 /* Yields the time at which to look at the line again, even if no run ends here. */
@@ -104,11 +111,12 @@ static int64_t serve_line(struct scheduler *scheduler, struct slot *slot) {
         if (first > slot->line_end) /* new zone rules have taken the rest away */
             break;
         bool is_blocked = slot->contact == CONTACT_BLOCKED;
-        if (slot->is_lined_up && (slot->runs || is_blocked)) {
+        if (slot->runs || is_blocked) {
             int64_t until_us = patience_us(scheduler, slot, first);
             if (now_us < until_us)
                 return is_blocked ? MIN(until_us, now_us + ASK_AGAIN_US) : until_us;
-            slot->is_lined_up = is_blocked = false;
+            if (slot->is_lined_up)
+                slot->is_lined_up = is_blocked = false;
         }
         if (!is_blocked && has_room(scheduler, slot))
             run_occurrence(scheduler, slot, first);

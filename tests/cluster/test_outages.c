@@ -30,12 +30,16 @@ START_TEST(a_host_that_is_cut_off_ends_its_run_before_another_resumes_it) {
 }
 END_TEST
 
+/* The silence cuts a run of `latest` short, which the database still has when the hosts return. */
 START_TEST(after_a_long_silence_jobs_follow_catch_up) {
     SKIP_UNLESS_POSTGRES();
     struct relay *link = relay_start(fleet_prepare());
-    scratch_write("jobs.d/latest.ini", "[latest]\nschedule = @every 1s\ncommand = true\n");
+    scratch_write("jobs.d/latest.ini",
+                  "[latest]\nschedule = @every 1s\n"
+                  "command = test -e held || { echo > held; exec sleep 600; }\n");
     fleet_start((struct host_setup){ .port = relay_port(link), .lease = SHORT_LEASE });
     fleet_wait_ticks(2);
+    wait_for_lines("held", 1);
 
     relay_set_dropping(link, true);
     wait_for_lines("beat.a", scratch_count_lines("beat.a") + 2);
