@@ -92,12 +92,13 @@ static void finish_line(const struct outputs *outputs, struct output *output) {
 
 /* Reads once, and yields how much. At the pipe's end it frees the output. */
 static ssize_t pump(struct outputs *outputs, struct output *output) {
-    ssize_t size = read(output->fd, outputs->chunk, CHUNK_BYTES);
+    static char chunk[CHUNK_BYTES]; /* which takes no memory until a job prints */
+    ssize_t size = read(output->fd, chunk, sizeof chunk);
     if (size > 0) {
         outputs->callbacks->on_output(outputs->callbacks->context, &output->tag, output->stream,
-                                      outputs->chunk, (size_t) size);
+                                      chunk, (size_t) size);
         if (output->tag.logs_output)
-            cut_lines(outputs, output, outputs->chunk, (size_t) size);
+            cut_lines(outputs, output, chunk, (size_t) size);
     } else if (size == 0 || (errno != EAGAIN && errno != EINTR)) {
         finish_line(outputs, output);
         output_free(outputs, output);
@@ -139,7 +140,6 @@ int outputs_init(struct outputs *outputs, sd_event *loop, const struct process_c
         .quiet = { .outputs = outputs, .fd = -1 },
         .logged = { .outputs = outputs, .fd = -1 },
         .leftover_max = leftover_max,
-        .chunk = xmalloc(CHUNK_BYTES),
     };
     TAILQ_INIT(&outputs->attached);
     TAILQ_INIT(&outputs->leftovers);
@@ -148,7 +148,7 @@ int outputs_init(struct outputs *outputs, sd_event *loop, const struct process_c
 }
 
 void outputs_release(struct outputs *outputs) {
-    if (!outputs->chunk)
+    if (!outputs->callbacks)
         return;
     while (!TAILQ_EMPTY(&outputs->attached))
         output_free(outputs, TAILQ_FIRST(&outputs->attached));
@@ -156,7 +156,6 @@ void outputs_release(struct outputs *outputs) {
         output_free(outputs, TAILQ_FIRST(&outputs->leftovers));
     poller_close(&outputs->quiet);
     poller_close(&outputs->logged);
-    free(outputs->chunk);
 }
 
 static void forgive(const struct outputs *outputs, const struct output_list *list) {

@@ -35,7 +35,6 @@ struct outputs {
     enum log_lag lag;
     struct output_list attached, leftovers; /* oldest first */
     size_t leftover_count, leftover_max;
-    char *chunk;
 };
 
 /* Even if it fails, outputs_release must follow. */

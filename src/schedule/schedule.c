@@ -10,7 +10,7 @@
 enum {
     WORD_EMPTY = 64,
     WORD_FULL,
-    WORD_FOLLOWS,
+    WORD_FOLLOWS, /* plus how many of its bytes do, the lowest first */
 };
 
 struct schedule {
@@ -28,8 +28,10 @@ static uint8_t *pack_word(uint8_t *out, uint64_t word, size_t place) {
     } else if (place < FIELD_COUNT && word == field_all((enum field) place)) {
         *out = WORD_FULL;
     } else {
-        *out = WORD_FOLLOWS;
-        return mempcpy(out + 1, &word, sizeof word);
+        uint8_t *code = out++;
+        for (*code = WORD_FOLLOWS; word != 0; word >>= 8, ++*code)
+            *out++ = (uint8_t) word;
+        return out;
     }
     return out + 1;
 }
@@ -40,8 +42,8 @@ struct schedule *schedule_new(enum schedule_kind kind, const union meaning *mean
     for (size_t i = 0; i < COUNT_OF(meaning->words); i++)
         end = pack_word(end, meaning->words[i], i);
     size_t packed_size = (size_t) (end - packed), text_size = strlen(text) + 1;
-    struct schedule *schedule =
-        xcalloc(1, sizeof *schedule + packed_size + text_size + (size_t) zone.size + 1);
+    struct schedule *schedule = xcalloc(1, offsetof(struct schedule, bytes) + packed_size +
+                                               text_size + (size_t) zone.size + 1);
     schedule->references = 1;
     schedule->kind = (uint8_t) kind;
     schedule->text_at = (uint8_t) packed_size;
@@ -59,9 +61,9 @@ union meaning schedule_meaning(const struct schedule *schedule) {
             meaning.words[i] = bit(code);
         } else if (code == WORD_FULL) {
             meaning.words[i] = field_all((enum field) i);
-        } else if (code == WORD_FOLLOWS) {
-            memcpy(&meaning.words[i], in, sizeof meaning.words[i]);
-            in += sizeof meaning.words[i];
+        } else {
+            for (int byte = 0; byte < code - WORD_FOLLOWS; byte++)
+                meaning.words[i] |= (uint64_t) *in++ << 8 * byte;
         }
     }
     return meaning;

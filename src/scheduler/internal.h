@@ -26,15 +26,14 @@ enum contact {
     CONTACT_BLOCKED, /* nor did it just now, for a run that is in the way */
 };
 
+/* Each job has one, so what few have at a time is kept aside: see struct scheduler. */
 struct slot {
     struct deadline deadline; /* wall time */
     struct job *job;
-    int64_t cursor;
-    int64_t paused_until_us;
     /* The line: occurrences after the cursor that have come due and are to run. Only the cursor is
      * stored, so after a restart they are judged again. */
     uint16_t line_length;
-    int64_t line_end : 39; /* room for the year 9999; see slot_set_line_end */
+    int64_t cursor : 39; /* room for the year 9999; see slot_set_cursor */
 
     bool is_listed : 1;   /* in the job list; a removed job keeps its slot for its runs */
     bool is_new : 1;      /* not yet scheduled by this program */
@@ -46,7 +45,7 @@ struct slot {
 
     struct run *runs; /* unfinished, oldest first */
 };
-_Static_assert(sizeof(struct slot) <= 56, "each job has one");
+_Static_assert(sizeof(struct slot) <= 40, "each job has one");
 
 enum run_state {
     RUN_CLAIMING, /* its record is on the way to the ledger; the phase says what comes next */
@@ -92,6 +91,8 @@ struct scheduler {
     struct standing standing;
     int64_t in_touch_us; /* steady; since then the cluster has answered without a break */
     struct heap slot_deadlines;
+    struct index pauses;    /* sparse, by job: until when */
+    struct index line_ends; /* the same: the newest occurrence in its line */
     struct index stretches; /* by job: records of what is missed for overlap, and still growing */
 
     struct index runs;
@@ -120,14 +121,19 @@ int64_t slot_due_us(const struct scheduler *scheduler, const struct slot *slot, 
 int64_t slot_due_by(const struct scheduler *scheduler, const struct slot *slot, int64_t time_us);
 int64_t slot_next_due_us(const struct scheduler *scheduler, const struct slot *slot);
 /* The newest occurrence that has been decided or is in line. */
-int64_t slot_newest_seen(const struct slot *slot);
-void slot_set_line_end(struct slot *slot, int64_t instant);
+int64_t slot_newest_seen(const struct scheduler *scheduler, const struct slot *slot);
+void slot_set_cursor(struct slot *slot, int64_t instant);
+/* 0, a time, or NEVER. */
+int64_t slot_pause_end_us(const struct scheduler *scheduler, const struct slot *slot);
+void slot_set_pause_end(struct scheduler *scheduler, const struct slot *slot, int64_t until_us);
+int64_t slot_line_end(const struct scheduler *scheduler, const struct slot *slot);
+void slot_set_line(struct scheduler *scheduler, struct slot *slot, int64_t length, int64_t end);
 /* What was in line and is still undecided will be judged again. */
-void slot_drop_line(struct slot *slot);
+void slot_drop_line(struct scheduler *scheduler, struct slot *slot);
 /* What it misses next begins a new stretch. */
 void slot_end_stretch(struct scheduler *scheduler, const struct slot *slot);
 /* Whether the schedule has yet to decide `instant`. */
-bool slot_owes(const struct slot *slot, int64_t instant);
+bool slot_owes(const struct scheduler *scheduler, const struct slot *slot, int64_t instant);
 void slot_miss_until(struct scheduler *scheduler, struct slot *slot, int64_t until,
                      enum reason reason);
 /* Misses its line, and all that it owes and that is due by `until_us`. */

@@ -24,7 +24,7 @@ struct job_state slot_state(const struct scheduler *scheduler, const struct slot
     return (struct job_state){
         .cursor = slot->cursor,
         .fingerprint = boot_is_owed ? 0 : fingerprint(scheduler, slot->job),
-        .paused_until_us = slot->paused_until_us,
+        .paused_until_us = slot_pause_end_us(scheduler, slot),
         .retired = slot->is_retired,
     };
 }
@@ -67,6 +67,8 @@ static struct slot slot_new(struct job *job) {
 
 void slot_release(struct scheduler *scheduler, struct slot *slot) {
     slot_end_stretch(scheduler, slot);
+    slot_drop_line(scheduler, slot);
+    slot_set_pause_end(scheduler, slot, 0);
     job_unref(slot->job);
 }
 
@@ -120,7 +122,7 @@ static struct slot introduce(const struct scheduler *scheduler, struct job *job)
     struct slot slot = slot_new(job);
     /* It may have run before the ledger ever heard of it. */
     if (!scheduler->has_ticked && !job_is_shared(job))
-        slot.cursor = scheduler->setup.unrecorded_until_us / SECOND_US;
+        slot_set_cursor(&slot, scheduler->setup.unrecorded_until_us / SECOND_US);
     slot.wants_start = !scheduler->has_ticked && !scheduler->setup.is_upgrade &&
                        job->options->enabled && (job->options->run_at_start || is_reboot(job));
     if (is_reboot(job) && scheduler->setup.unrecorded_boot == scheduler->setup.boot)
@@ -133,7 +135,7 @@ static void redefine(struct scheduler *scheduler, struct slot *slot, struct job 
                             fingerprint(scheduler, job) != fingerprint(scheduler, slot->job)))
         retire(scheduler, slot, job);
     if (job_is_shared(job))
-        slot->paused_until_us = 0;
+        slot_set_pause_end(scheduler, slot, 0);
     job_unref(slot->job);
     slot->job = job_ref(job);
 }
@@ -207,12 +209,13 @@ static void recall_absent(const struct scheduler *scheduler, const char *name,
 static void recall_cursor(struct scheduler *scheduler, struct slot *slot,
                           const struct job_state *state, int64_t unrecorded_until_us) {
     /* The cluster, which has another jitter, may have run any instant so far. */
-    slot->cursor = was_in_cluster(state) ? scheduler->now.wall_us / SECOND_US : state->cursor;
-    slot->paused_until_us = state->paused_until_us;
+    slot_set_cursor(slot,
+                    was_in_cluster(state) ? scheduler->now.wall_us / SECOND_US : state->cursor);
+    slot_set_pause_end(scheduler, slot, state->paused_until_us);
     if (unrecorded_until_us == 0)
         return;
     slot_write_off(scheduler, slot, unrecorded_until_us, REASON_UNRECORDED);
-    slot->cursor = MAX(slot->cursor, unrecorded_until_us / SECOND_US);
+    slot_set_cursor(slot, MAX(slot->cursor, unrecorded_until_us / SECOND_US));
     slot_record(scheduler, slot);
 }
 
@@ -235,7 +238,7 @@ void scheduler_recall(struct scheduler *scheduler, const char *name,
     if (is_same && is_reboot(slot->job) && !slot->job->options->run_at_start)
         slot->wants_start = false;
     if (job_is_shared(slot->job)) /* what it ran as this host's own job is not to be claimed */
-        slot->cursor = MIN(state->cursor, scheduler->now.wall_us / SECOND_US);
+        slot_set_cursor(slot, MIN(state->cursor, scheduler->now.wall_us / SECOND_US));
     else
         recall_cursor(scheduler, slot, state, unrecorded_until_us);
     if (!slot->job->options->enabled && !state->retired) {

@@ -21,6 +21,7 @@ struct scheduler *scheduler_new(const struct scheduler_setup *setup) {
     struct scheduler *scheduler = xcalloc(1, sizeof *scheduler);
     scheduler->setup = *setup;
     scheduler->runs.compare = compare_id128;
+    scheduler->pauses.compare = scheduler->line_ends.compare = compare_text;
     scheduler->stretches.compare = compare_text;
     turns_init(scheduler);
     return scheduler;
@@ -125,7 +126,7 @@ int scheduler_run(struct scheduler *scheduler, const struct run_request *request
     if (request->trigger == TRIGGER_BACKFILL) {
         /* Until it is due, a job that is resumed, enabled or new would still take it in. */
         if (request->scheduled > slot_due_by(scheduler, slot, now.wall_us) ||
-            slot_owes(slot, request->scheduled))
+            slot_owes(scheduler, slot, request->scheduled))
             return -ERANGE;
         scheduled = request->scheduled;
     }
@@ -185,7 +186,7 @@ static struct job_view view_of(const struct scheduler *scheduler, const struct s
         .job = slot->job,
         .is_listed = slot->is_listed,
         .next_us = slot_next_due_us(scheduler, slot),
-        .paused_until_us = slot->paused_until_us,
+        .paused_until_us = slot_pause_end_us(scheduler, slot),
         .waiting = slot->line_length,
         .oldest_run = slot->runs ? &slot->runs->record : NULL,
     };

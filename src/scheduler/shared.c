@@ -85,7 +85,7 @@ void scheduler_joined(struct scheduler *scheduler, const char *name, int64_t cur
     if (!slot || slot->contact != CONTACT_JOINING)
         return;
     slot->contact = CONTACT_IDLE;
-    slot->cursor = MAX(slot->cursor, cursor);
+    slot_set_cursor(slot, MAX(slot->cursor, cursor));
     slot_wake(scheduler, slot);
     if (cursor == 0 && job_is_shared(slot->job) && slot->job->options->enabled && slot->is_listed)
         start_anew(scheduler, slot);
@@ -96,7 +96,7 @@ void scheduler_joined(struct scheduler *scheduler, const char *name, int64_t cur
 static void decide_again(struct scheduler *scheduler, struct slot *slot, const struct run *run,
                          const struct claim_answer *answer) {
     const struct run_record *refused = &run->record;
-    slot->cursor = MAX(run->cursor_before, answer->cursor);
+    slot_set_cursor(slot, MAX(run->cursor_before, answer->cursor));
     slot->contact = answer->verdict == VERDICT_BUSY ? CONTACT_BLOCKED : CONTACT_OUTRUN;
     if (answer->verdict == VERDICT_LOST && answer->cursor == 0)
         slot->is_retired = true; /* the cluster may not know the job any more */
@@ -104,9 +104,9 @@ static void decide_again(struct scheduler *scheduler, struct slot *slot, const s
                        (refused->result != RESULT_MISSED || refused->reason == REASON_OVERLAP);
     /* What our clock took for due, before we knew that it is ahead, leaves the line again. */
     int64_t due = slot_due_by(scheduler, slot, scheduler->now.wall_us);
-    slot_set_line_end(slot, MIN(slot->line_end, due));
-    slot->line_length =
-        line_stands ? (uint16_t) span_between(slot->job, slot->cursor, slot->line_end).count : 0;
+    int64_t end = MIN(slot_line_end(scheduler, slot), due);
+    slot_set_line(scheduler, slot,
+                  line_stands ? span_between(slot->job, slot->cursor, end).count : 0, end);
     if (answer->verdict == VERDICT_LOST && answer->cursor < refused->scheduled)
         heap_set(&scheduler->slot_deadlines, &slot->deadline, scheduler->now.wall_us + HASTE_US);
 }
@@ -204,7 +204,7 @@ void scheduler_set_standing(struct scheduler *scheduler, struct standing standin
         if (job_is_shared(slot->job))
             slot_wake(scheduler, slot);
         if (job_is_shared(slot->job) && !standing.has_lease) /* its line is part of the outage */
-            slot_drop_line(slot);
+            slot_drop_line(scheduler, slot);
         for (struct run *run = slot->runs, *next; lease_has_changed && run; run = next) {
             next = run->next;
             if (run->is_shared)

@@ -33,7 +33,7 @@ static void run_occurrence(struct scheduler *scheduler, struct slot *slot, int64
     run->record.due_us = slot_due_us(scheduler, slot, instant);
     run->is_ahead = slot->line_length == 0;
     run->cursor_before = slot->cursor;
-    slot->cursor = instant;
+    slot_set_cursor(slot, instant);
     if (run->is_shared)
         slot->contact = CONTACT_CLAIMING;
 
@@ -55,8 +55,7 @@ static void judge_downtime(struct scheduler *scheduler, struct slot *slot, int64
         job_is_shared(slot->job) && oldest_us < scheduler->standing.failed_us + DOWNTIME_US;
     slot_miss_until(scheduler, slot, kept.count > 0 ? kept.first - 1 : until,
                     was_cut_off ? REASON_CLUSTER : REASON_DOWNTIME);
-    slot_set_line_end(slot, kept.last);
-    slot->line_length = (uint16_t) kept.count;
+    slot_set_line(scheduler, slot, kept.count, kept.last);
     slot->is_behind = kept.count > 0;
     slot->is_lined_up = kept.count > 0 && rule->mode == CATCH_UP_ALL;
 }
@@ -64,20 +63,22 @@ static void judge_downtime(struct scheduler *scheduler, struct slot *slot, int64
 /* Puts what has come due in line. */
 static void line_up(struct scheduler *scheduler, struct slot *slot) {
     int64_t now_us = scheduler->now.wall_us, until = slot_due_by(scheduler, slot, now_us);
-    if (until <= slot_newest_seen(slot))
+    int64_t seen = slot_newest_seen(scheduler, slot);
+    if (until <= seen)
         return;
-    int64_t next = occurrence_after(slot->job, slot_newest_seen(slot));
+    int64_t next = occurrence_after(slot->job, seen);
     if (next <= until && now_us - slot_due_us(scheduler, slot, next) >= DOWNTIME_US) {
         judge_downtime(scheduler, slot, until);
         return;
     }
     for (; next <= until && slot->contact != CONTACT_CLAIMING;
          next = occurrence_after(slot->job, next)) {
-        slot_set_line_end(slot, next);
-        if (slot->line_length == LINE_MAX_LENGTH)
+        bool is_full = slot->line_length == LINE_MAX_LENGTH;
+        slot_set_line(scheduler, slot, slot->line_length + !is_full, next);
+        if (is_full)
             slot_miss_until(scheduler, slot, occurrence_after(slot->job, slot->cursor),
                             REASON_OVERLAP);
-        else if (++slot->line_length > 1)
+        else if (slot->line_length > 1)
             slot->is_lined_up = true;
     }
 }
@@ -108,7 +109,7 @@ static int64_t serve_line(struct scheduler *scheduler, struct slot *slot) {
     int64_t now_us = scheduler->now.wall_us;
     for (; slot->line_length > 0 && slot->contact != CONTACT_CLAIMING; slot->line_length--) {
         int64_t first = occurrence_after(slot->job, slot->cursor);
-        if (first > slot->line_end) /* new zone rules have taken the rest away */
+        if (first > slot_line_end(scheduler, slot)) /* new zone rules have taken the rest away */
             break;
         bool is_blocked = slot->contact == CONTACT_BLOCKED;
         if (slot->runs || is_blocked) {
@@ -125,7 +126,7 @@ static int64_t serve_line(struct scheduler *scheduler, struct slot *slot) {
     }
     if (slot->contact == CONTACT_CLAIMING)
         return NEVER;
-    slot->line_length = 0;
+    slot_set_line(scheduler, slot, 0, 0);
     slot->is_behind = false;
     if (!slot->runs && slot->contact == CONTACT_IDLE) /* else another host may be working it off */
         slot->is_lined_up = false;
@@ -135,7 +136,7 @@ static int64_t serve_line(struct scheduler *scheduler, struct slot *slot) {
 /* Claims the next occurrence if it is near and nothing could yet change the decision. Yields the
  * time at which to look again. */
 static int64_t look_ahead(struct scheduler *scheduler, struct slot *slot) {
-    int64_t next = occurrence_after(slot->job, slot_newest_seen(slot));
+    int64_t next = occurrence_after(slot->job, slot_newest_seen(scheduler, slot));
     int64_t due = slot_due_us(scheduler, slot, next);
     if (due == NEVER)
         return NEVER;
@@ -178,12 +179,13 @@ static int64_t decide(struct scheduler *scheduler, struct slot *slot) {
         slot_settle(scheduler, slot);
     else if (!shared_is_ready(scheduler, slot))
         return NEVER;
-    if (slot->paused_until_us > 0) {
+    int64_t pause_end_us = slot_pause_end_us(scheduler, slot);
+    if (pause_end_us > 0) {
         if (slot->wants_start) {
             slot->wants_start = false;
             slot_record(scheduler, slot);
         }
-        return slot->paused_until_us;
+        return pause_end_us;
     }
     line_up(scheduler, slot);
     if (is_recovering(slot))
