@@ -96,11 +96,9 @@ static int compare_instants(const void *a, const void *b) {
 }
 
 static void note_run(const struct plan *plan, const struct run_record *run) {
-    bool is_of_occurrence = run->trigger == TRIGGER_SCHEDULE || run->trigger == TRIGGER_CATCH_UP ||
-                            run->trigger == TRIGGER_BACKFILL;
     const int64_t *instant =
         bsearch(&run->scheduled, plan->instants, plan->count, sizeof *instant, compare_instants);
-    if (instant && is_of_occurrence &&
+    if (instant && trigger_serves_occurrence(run->trigger) &&
         (run->phase != PHASE_FINISHED || run->result == RESULT_SUCCESS))
         plan->is_settled[instant - plan->instants] = true;
 }

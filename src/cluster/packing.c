@@ -35,6 +35,14 @@ bool record_unpack(const json_t *packed, struct run_record *ret) {
            (ret->phase == PHASE_FINISHED || ret->steps_done < ret->step_count);
 }
 
+static json_t *occurrence_triggers(void) {
+    json_t *triggers = json_array();
+    for (enum trigger trigger = 0; trigger < COUNT_OF(trigger_names); trigger++)
+        if (trigger_serves_occurrence(trigger))
+            (void) json_array_append_new(triggers, json_integer(trigger));
+    return triggers;
+}
+
 json_t *claim_pack(const struct run_record *run, const struct claim_terms *terms,
                    uint64_t fingerprint, uint32_t keep_runs) {
     json_t *fields = json_pack("{so sI sI sI sI sb sb sb sb}", "record", record_pack(run), "latest",
@@ -49,8 +57,7 @@ json_t *claim_pack(const struct run_record *run, const struct claim_terms *terms
                   run->phase == PHASE_FINISHED ? result_names[run->result] : NULL);
     json_put_text(fields, "reason", reason_names[run->reason]);
     if (run->trigger == TRIGGER_BACKFILL)
-        json_put(fields, "yields_to",
-                 json_pack("[iii]", TRIGGER_SCHEDULE, TRIGGER_CATCH_UP, TRIGGER_BACKFILL));
+        json_put(fields, "yields_to", occurrence_triggers());
     return fields;
 }
 

@@ -43,7 +43,8 @@ static void record(struct engine *engine, const struct action *action) {
     commit_want(engine, URGENCY_SOON);
 }
 
-static void count_lateness(struct lateness *lateness, int64_t late_us) {
+static void count_lateness(struct lateness *lateness, int64_t due_us) {
+    int64_t now_us = clock_wall_us(), late_us = MAX(0, now_us - due_us);
     for (size_t i = 0; i < LATENESS_BUCKETS; i++)
         lateness->at_most[i] += late_us <= lateness_bounds_us[i];
     lateness->count++;
@@ -52,10 +53,10 @@ static void count_lateness(struct lateness *lateness, int64_t late_us) {
 
 static void spawn(struct engine *engine, const struct action *action) {
     struct event event = event_of(engine, action);
-    if (event_begins_run(&event) && action->run->trigger == TRIGGER_SCHEDULE)
-        count_lateness(&engine->lateness, MAX(0, clock_wall_us() - action->run->due_us));
     children_spawn(engine, action);
     clock_sleep_until(engine->start_us);
+    if (event_begins_run(&event) && action->run->trigger == TRIGGER_SCHEDULE)
+        count_lateness(&engine->lateness, action->run->due_us);
     report(engine, &event);
 }
 

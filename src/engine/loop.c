@@ -114,7 +114,7 @@ static void do_what_is_due(struct engine *engine, bool loop_is_idle) {
     if (engine->cluster)
         cluster_check_lease(engine->cluster);
     struct moment now = tick(engine);
-    if (commit_time(engine, loop_is_idle, start_is_near(engine, now)) <= now.steady_us)
+    if (commit_time(engine, loop_is_idle, start_is_near(engine, now)) <= clock_steady_us())
         commit_now(engine);
     release_pings(engine, now);
     processes_set_lag(engine->processes, log_lag());
@@ -124,7 +124,7 @@ static void do_what_is_due(struct engine *engine, bool loop_is_idle) {
 
 void engine_keep_time(void *context) {
     struct engine *engine = context;
-    if (engine->pending.holds_start || scheduler_next_tick(engine->scheduler) <= clock_wall_us())
+    if (scheduler_next_tick(engine->scheduler) <= clock_wall_us())
         do_what_is_due(engine, false);
 }
 

@@ -11,6 +11,11 @@ const char *const trigger_names[] = {
     [TRIGGER_MANUAL] = "manual",     [TRIGGER_BACKFILL] = "backfill",
 };
 
+bool trigger_serves_occurrence(enum trigger trigger) {
+    return trigger == TRIGGER_SCHEDULE || trigger == TRIGGER_CATCH_UP ||
+           trigger == TRIGGER_BACKFILL;
+}
+
 const char *const result_names[] = {
     [RESULT_SUCCESS] = "success",         [RESULT_FAILURE] = "failure",
     [RESULT_TIMEOUT] = "timeout",         [RESULT_KILLED] = "killed",

@@ -22,6 +22,8 @@ enum trigger {
     TRIGGER_BACKFILL,
 };
 extern const char *const trigger_names[TRIGGER_BACKFILL + 1];
+/* Whether such a run does the work of the occurrence at its `scheduled`. */
+bool trigger_serves_occurrence(enum trigger trigger);
 
 enum phase {
     PHASE_WAITING, /* no process exists: it may safely start later */

@@ -46,9 +46,7 @@ double ms_since(int64_t steady_us) {
 }
 
 void sleep_us(int64_t span_us) {
-    if (span_us > 0)
-        (void) nanosleep(&(struct timespec){ span_us / SECOND_US, span_us % SECOND_US * 1000 },
-                         NULL);
+    clock_sleep_until(clock_steady_us() + span_us);
 }
 
 void sleep_until(int64_t wall_us) {

@@ -20,7 +20,7 @@ static int64_t between(unsigned short seed[3], int64_t least_us, int64_t most_us
 }
 
 static void sleep_until(int64_t moment_us) {
-    struct timespec moment = { moment_us / SECOND_US, moment_us % SECOND_US * 1000 };
+    struct timespec moment = time_to_timespec(moment_us);
     (void) clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &moment, NULL);
 }
 
