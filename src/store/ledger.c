@@ -19,6 +19,7 @@ enum {
     OPEN_WAIT_MS = 5000,
     COMMIT_WAIT_MS = 50, /* the loop waits too, and only a person's own SQL holds the lock long */
     LOG_LEAST_BYTES = 64,
+    EMPTY_BYTES = 1, /* SQLite takes a file of one byte for empty too */
 };
 
 static const char *const file_names[] = { LEDGER_NAME, LOG_NAME, LOG_INDEX_NAME };
@@ -110,7 +111,8 @@ static off_t size_of(const struct ledger *ledger, const char *name) {
 int ledger_open_to_write(struct ledger *ledger, struct cause *cause) {
     ledger_close(ledger);
     /* SQLite would discard the log without a word, and with it every cursor and unsent ping. */
-    if (size_of(ledger, LEDGER_NAME) == 0 && size_of(ledger, LOG_NAME) > LOG_LEAST_BYTES)
+    off_t size = size_of(ledger, LEDGER_NAME);
+    if (size >= 0 && size <= EMPTY_BYTES && size_of(ledger, LOG_NAME) > LOG_LEAST_BYTES)
         return cause_set(cause, -EUCLEAN,
                          "the ledger %s/" LEDGER_NAME " is gone, but its log is not",
                          ledger->folder);
@@ -133,12 +135,16 @@ int ledger_open_to_write(struct ledger *ledger, struct cause *cause) {
 }
 
 /* A ledger that came back from a backup has no log or index, and cannot be read without them. */
-static void add_missing_file(const struct ledger *ledger, const char *name,
-                             const struct stat *owner) {
+static int add_missing_file(const struct ledger *ledger, const char *name,
+                            const struct stat *owner) {
     CLEANUP(freep) char *path = path_of(ledger, name);
     CLEANUP(closep) int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (fd >= 0 && owner->st_uid != geteuid() && fchown(fd, owner->st_uid, owner->st_gid) < 0)
-        (void) unlink(path);
+    if (fd < 0)
+        return errno == EEXIST ? 0 : -errno;
+    if (owner->st_uid == geteuid() || fchown(fd, owner->st_uid, owner->st_gid) == 0)
+        return 0;
+    (void) unlink(path);
+    return -EPERM;
 }
 
 int ledger_open_to_read(struct ledger *ledger, struct cause *cause) {
@@ -150,12 +156,17 @@ int ledger_open_to_read(struct ledger *ledger, struct cause *cause) {
         return cause_set(cause, -error, "cannot open the ledger %s: %s", path, strerror(error));
     }
     int64_t version = 0;
-    if (status.st_size > 0) {
-        add_missing_file(ledger, LOG_NAME, &status);
-        add_missing_file(ledger, LOG_INDEX_NAME, &status);
+    if (status.st_size > EMPTY_BYTES) {
+        int r = add_missing_file(ledger, LOG_NAME, &status);
+        if (r == 0)
+            r = add_missing_file(ledger, LOG_INDEX_NAME, &status);
         /* With no writer about, readonly_shm has SQLite index the log in memory. */
         connect_to(ledger, "mode=ro&readonly_shm=1");
         version = schema_version(&ledger->sql);
+        if (r < 0 && sqlite3_errcode(ledger->sql.db) == SQLITE_CANTOPEN)
+            ledger->sql.error =
+                cause_set(&ledger->sql.cause, r,
+                          "its -wal or -shm file is missing, and cannot be made: %s", strerror(-r));
         sql_run(&ledger->sql, sql_prepare(&ledger->sql, "PRAGMA temp_store = MEMORY", NULL));
     }
     if (version == 0 && ledger->sql.error == 0)
@@ -169,29 +180,44 @@ bool ledger_has_moved(const struct ledger *ledger) {
 }
 
 void ledger_checkpoint(struct ledger *ledger) {
-    /* After a failure the log still holds everything. */
-    (void) sqlite3_wal_checkpoint(ledger->sql.db, "main");
+    /* After any other failure the log still holds everything. */
+    errno = 0;
+    if (sqlite3_wal_checkpoint(ledger->sql.db, "main") == SQLITE_CORRUPT)
+        (void) sql_check(&ledger->sql, SQLITE_CORRUPT);
 }
 
+static char *name_aside(const struct ledger *ledger, const char *why) {
+    return xasprintf("%s/" LEDGER_NAME ".%s-%s", ledger->folder, why,
+                     time_format_us(clock_wall_us()).text);
+}
+
+static int move_aside(const struct ledger *ledger, const char *name, const char *aside) {
+    CLEANUP(freep) char *from = path_of(ledger, name);
+    CLEANUP(freep) char *to = xasprintf("%s%s", aside, name + strlen(LEDGER_NAME));
+    return access(to, F_OK) == 0 ? -EEXIST : rename(from, to) < 0 && errno != ENOENT ? -errno : 0;
+}
+
+/* The log must be emptied or go, or it would be applied to whatever file has taken this one's name.
+ */
 void ledger_abandon(struct ledger *ledger) {
-    /* The log is emptied too, or it would be applied to whatever file has taken this one's name. */
-    (void) sqlite3_wal_checkpoint_v2(ledger->sql.db, "main", SQLITE_CHECKPOINT_TRUNCATE, NULL,
-                                     NULL);
+    int code =
+        sqlite3_wal_checkpoint_v2(ledger->sql.db, "main", SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
     ledger_close(ledger);
+    if (code == SQLITE_OK || folder_has_lost(ledger->folder, LOG_NAME, ledger->log_inode))
+        return;
+    CLEANUP(freep) char *aside = name_aside(ledger, "lost");
+    (void) move_aside(ledger, LOG_NAME, aside);
+    (void) move_aside(ledger, LOG_INDEX_NAME, aside);
 }
 
 int ledger_set_aside(struct ledger *ledger, struct cause *cause) {
     ledger_close(ledger);
-    CLEANUP(freep)
-    char *aside = xasprintf("%s/" LEDGER_NAME ".corrupt-%s", ledger->folder,
-                            time_format_us(clock_wall_us()).text);
+    CLEANUP(freep) char *aside = name_aside(ledger, "corrupt");
     for (size_t i = 0; i < COUNT_OF(file_names); i++) {
-        CLEANUP(freep) char *from = path_of(ledger, file_names[i]);
-        CLEANUP(freep) char *to = xasprintf("%s%s", aside, file_names[i] + strlen(LEDGER_NAME));
-        int error = access(to, F_OK) == 0 ? EEXIST : rename(from, to) < 0 ? errno : 0;
-        if (error != 0 && error != ENOENT)
-            return cause_set(cause, -error, "the ledger is corrupt, and %s cannot be set aside: %s",
-                             from, strerror(error));
+        int r = move_aside(ledger, file_names[i], aside);
+        if (r < 0)
+            return cause_set(cause, r, "the ledger is corrupt, and %s/%s cannot be set aside: %s",
+                             ledger->folder, file_names[i], strerror(-r));
     }
     log_say(LEVEL_ERROR, "ledger.corrupt", NULL,
             "the ledger is corrupt; it is kept as %s, and history starts afresh", aside);

@@ -81,9 +81,10 @@ const struct column summary_columns[] = {
 };
 
 int64_t schema_version(struct sql *sql) {
+    /* First, since a writer may make the tables between these reads. */
+    int64_t changes = sql_integer(sql, sql_prepare(sql, "PRAGMA schema_version", NULL));
     int64_t version = sql_integer(sql, sql_prepare(sql, "PRAGMA user_version", NULL));
     int64_t application = sql_integer(sql, sql_prepare(sql, "PRAGMA application_id", NULL));
-    int64_t changes = sql_integer(sql, sql_prepare(sql, "PRAGMA schema_version", NULL));
     if (sql->error < 0)
         return 0;
     if (version > (int64_t) COUNT_OF(migrations))

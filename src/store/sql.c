@@ -15,13 +15,21 @@ struct prepared {
     sqlite3_stmt *statement;
 };
 
+static int system_errno(sqlite3 *db) {
+    if (errno == EDQUOT || errno == ENOSPC) /* SQLite 3.40 keeps none for a failed commit */
+        return errno;
+    /* ENOENT is from a second try, without O_CREAT, and would pass for there being no ledger. */
+    int error = sqlite3_system_errno(db);
+    return error > 0 && error != ENOENT ? error : EIO;
+}
+
 static int errno_of(sqlite3 *db, int code) {
     if (code == SQLITE_FULL || code == SQLITE_IOERR_SHMSIZE)
         return ENOSPC;
     switch (code & 0xff) {
     case SQLITE_IOERR:
     case SQLITE_CANTOPEN:
-        return sqlite3_system_errno(db) > 0 ? sqlite3_system_errno(db) : EIO;
+        return system_errno(db);
     case SQLITE_BUSY:
         return EBUSY;
     case SQLITE_READONLY:
@@ -38,7 +46,7 @@ bool sql_check(struct sql *sql, int code) {
     if (sql->error < 0 || code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE)
         return sql->error == 0;
     /* SQLite calls a read that the disk failed corruption too, though the next may succeed. */
-    if ((code & 0xff) == SQLITE_CORRUPT && errno == EIO) {
+    if ((code & 0xff) == SQLITE_CORRUPT && (errno == EIO || errno == ENXIO || errno == ERANGE)) {
         sql->error = cause_set(&sql->cause, -EIO, "%s", strerror(EIO));
         return false;
     }

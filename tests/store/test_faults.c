@@ -37,7 +37,8 @@ static int failing_open(const char *path, int flags, int mode) {
 }
 
 static ssize_t failing_pread(int fd, void *bytes, size_t size, off_t offset) {
-    return fault.error == EIO && fails() ? -1 : pread(fd, bytes, size, offset);
+    return (fault.error == EIO || fault.error == ENXIO) && fails() ? -1
+                                                                   : pread(fd, bytes, size, offset);
 }
 
 static int failing_fstat(int fd, struct stat *status) {
@@ -135,7 +136,7 @@ static const struct {
     { ENOSPC, false, false }, { ENOSPC, true, false }, { ENOSPC, false, true },
     { ENOSPC, true, true },   { EIO, false, false },   { EIO, true, true },
     { EIO, false, true },     { EMFILE, true, false }, { EMFILE, true, true },
-    { EAGAIN, false, false }, { EAGAIN, false, true },
+    { EAGAIN, false, false }, { EAGAIN, false, true }, { ENXIO, false, true },
 };
 
 /* Whatever fails, the writes arrive whole and once when it stops failing. */
@@ -173,6 +174,16 @@ START_TEST(each_system_call_may_fail) {
         ck_assert_uint_eq(count_descriptors(), descriptors);
     }
     ck_assert_int_gt(nth, faults[_i].error == EMFILE ? 3 : 20);
+}
+END_TEST
+
+START_TEST(a_full_quota_is_a_full_disk) {
+    install_faults();
+    CLEANUP(store_closep) struct store *store = open_store();
+    put_second(store);
+    fault = (__typeof__(fault)){ _i, EDQUOT, true, false };
+    ck_assert_int_eq(store_commit(store, &cause), -EDQUOT);
+    fault.lasts = false;
 }
 END_TEST
 
@@ -265,6 +276,17 @@ START_TEST(a_full_disk_can_be_read_and_is_written_once_there_is_room) {
 }
 END_TEST
 
+START_TEST(a_ledger_that_cannot_be_opened_is_not_taken_for_none) {
+    SKIP_UNLESS(mount_small_disk("1m,nr_inodes=16"), "a mount namespace");
+    leave_ledger(RESTORED);
+    ASSERT_STATUS(shell("! (cd state && touch $(seq 16))"), 0);
+    struct store *store = NULL;
+    ck_assert_int_eq(store_open_to_read("state", &store, &cause), -ENOSPC);
+    ASSERT_CONTAINS(cause.text, "cannot be made: No space");
+    ck_assert_int_lt(store_open("state", &store, &cause), 0);
+}
+END_TEST
+
 START_TEST(a_ledger_without_its_mark_allows_no_unrecorded_start) {
     SKIP_UNLESS(mount_small_disk("1m"), "a mount namespace");
     leave_ledger(CLOSED);
@@ -347,10 +369,12 @@ Suite *test_suite(void) {
     Suite *suite = suite_create("store faults");
     TCase *tests = tcase_create("faults");
     ADD_TABLE_TEST(tests, each_system_call_may_fail, faults);
+    tcase_add_loop_test(tests, a_full_quota_is_a_full_disk, 1, 4);
     tcase_add_loop_test(tests, a_mark_that_is_not_written_or_not_synced_is_a_failure, 1, 3);
     tcase_add_loop_test(tests, a_crash_may_come_at_each_system_call, 0, 2);
     tcase_add_loop_test(tests, a_full_disk_can_be_read_and_is_written_once_there_is_room, 0,
                         PARTING_COUNT);
+    tcase_add_test(tests, a_ledger_that_cannot_be_opened_is_not_taken_for_none);
     tcase_add_test(tests, a_ledger_without_its_mark_allows_no_unrecorded_start);
     tcase_add_test(tests, the_log_does_not_fill_a_small_disk);
     tcase_add_test(tests, output_is_shed_before_any_record);

@@ -201,7 +201,7 @@ START_TEST(a_corrupt_ledger_is_set_aside) {
 }
 END_TEST
 
-static const char *const emptiers[] = { "truncate -s 0", "rm" };
+static const char *const emptiers[] = { "truncate -s 0", "echo >", "rm" };
 
 START_TEST(a_log_without_its_ledger_is_set_aside) {
     struct store *store = open_store();
@@ -210,6 +210,7 @@ START_TEST(a_log_without_its_ledger_is_set_aside) {
     store_close(store);
     ASSERT_STATUS(shell("cp log " LEDGER "-wal; %s " LEDGER, emptiers[_i]), 0);
 
+    ck_assert_int_eq(store_open_to_read("state", &store, &cause), -ENOENT);
     store = open_store();
     put_cursor(store, "b", 1);
     commit(store);
@@ -254,6 +255,55 @@ START_TEST(a_deleted_ledger_is_replaced) {
 }
 END_TEST
 
+static void stall(UNUSED void *context, UNUSED const struct stored_run *run) {
+    scratch_write("reading", "now");
+    pause();
+}
+
+/* The reader keeps the old log from being emptied. */
+START_TEST(a_ledger_that_is_put_back_gets_no_log_of_another) {
+    leave_ledger();
+    ASSERT_STATUS(shell("cp " LEDGER " state/backup"), 0);
+    CLEANUP(store_closep) struct store *store = open_store();
+    put_run(store, "newer", T0, RESULT_SUCCESS, 0);
+    commit(store);
+    pid_t pid = fork();
+    if (pid == 0)
+        _exit(history_each_run(open_reader(), &ALL, stall, NULL, &cause));
+    wait_for_file("reading");
+    put_run(store, "newer", T0 + 1, RESULT_SUCCESS, 0);
+    commit(store);
+
+    ASSERT_STATUS(shell("mv state/backup " LEDGER), 0);
+    put_cursor(store, "b", 1);
+    commit(store);
+    ck_assert_str_eq(list_runs(store, ALL), "a+0:success ");
+    ck_assert_str_eq(list_jobs(store), "a=1 b=1 ");
+    ck_assert_int_eq(kill(pid, SIGKILL), 0);
+}
+END_TEST
+
+/* What is written next needs no page that is gone, so only a checkpoint can tell. */
+START_TEST(a_ledger_that_is_cut_short_is_set_aside) {
+    static const char output[OUTPUT_TAIL_BYTES];
+    CLEANUP(store_closep) struct store *store = open_store();
+    store_on_loss(store, refill, store);
+    for (int i = 0; i < 200; i++) {
+        struct run_record run = make_run("a", T0 + i, RESULT_SUCCESS);
+        store_put_run(store, &run, output, sizeof output, 0);
+        commit(store);
+    }
+    put_cursor(store, "a", 1);
+    commit(store);
+    ck_assert_int_eq(truncate(LEDGER, 4096), 0);
+    for (int i = 0; i < 2000 && count_set_aside() == 0; i++) {
+        put_cursor(store, "a", i);
+        commit(store);
+    }
+    ASSERT_CONTAINS(list_jobs(store), "refilled=2");
+}
+END_TEST
+
 START_TEST(there_is_nothing_to_read_at_first) {
     struct store *store = NULL;
     ck_assert_int_eq(store_open_to_read(scratch_path("state"), &store, &cause), -ENOENT);
@@ -272,11 +322,6 @@ START_TEST(a_reader_that_is_root_leaves_no_file_of_its_own) {
     ck_assert_str_eq(shell("find state ! -uid %d", NOBODY).out, "");
 }
 END_TEST
-
-static void stall(UNUSED void *context, UNUSED const struct stored_run *run) {
-    scratch_write("reading", "now");
-    pause();
-}
 
 /* It began either before the writer opened the ledger, or after. */
 START_TEST(a_stalled_reader_holds_up_no_commit) {
@@ -344,6 +389,8 @@ Suite *test_suite(void) {
     ADD_TABLE_TEST(tests, a_log_without_its_ledger_is_set_aside, emptiers);
     tcase_add_test(tests, a_reader_reports_corruption_and_changes_nothing);
     ADD_TABLE_TEST(tests, a_deleted_ledger_is_replaced, deletions);
+    tcase_add_test(tests, a_ledger_that_is_put_back_gets_no_log_of_another);
+    tcase_add_test(tests, a_ledger_that_is_cut_short_is_set_aside);
     tcase_add_test(tests, there_is_nothing_to_read_at_first);
     tcase_add_test(tests, a_reader_that_is_root_leaves_no_file_of_its_own);
     tcase_add_loop_test(tests, a_stalled_reader_holds_up_no_commit, 0, 2);
