@@ -1,8 +1,10 @@
-/* floor sh|none LIST TIME: the least that a scheduler can do. It starts each command of LIST at
- * TIME, or every second if that is 0, and keeps no log or ledger. */
+/* floor sh|none LIST TIME [USER]: the least that a scheduler can do. It starts each command of LIST
+ * at TIME, or every second if that is 0, and keeps no log or ledger. */
 #include "base/words.h"
 
 #include <err.h>
+#include <grp.h>
+#include <pwd.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,10 +29,21 @@ static void start(char *const *words) {
     }
 }
 
+/* A lookup may hang, and takes locks and memory, so it needs a process of its own. */
+static void start_as(const char *user, char *const *words) {
+    if (fork() != 0)
+        return;
+    const struct passwd *entry = getpwnam(user);
+    if (entry && initgroups(user, entry->pw_gid) == 0 && setgid(entry->pw_gid) == 0 &&
+        setuid(entry->pw_uid) == 0)
+        execv(words[0], words);
+    _exit(EXIT_FAILURE);
+}
+
 int main(int argc, char **argv) {
-    FILE *list = argc == 4 ? fopen(argv[2], "re") : NULL;
+    FILE *list = argc == 4 || argc == 5 ? fopen(argv[2], "re") : NULL;
     if (!list)
-        errx(EXIT_FAILURE, "usage: floor sh|none LIST TIME");
+        errx(EXIT_FAILURE, "usage: floor sh|none LIST TIME [USER]");
     struct strings *jobs = NULL;
     size_t count = 0;
     for (char line[1024]; fgets(line, sizeof line, list);)
@@ -46,6 +59,9 @@ int main(int argc, char **argv) {
     dprintf(STDOUT_FILENO, "ready\n");
     for (uint64_t ticks; read(timer, &ticks, sizeof ticks) > 0;)
         for (size_t i = 0; i < count; i++)
-            start(jobs[i].items);
+            if (argv[4])
+                start_as(argv[4], jobs[i].items);
+            else
+                start(jobs[i].items);
     return EXIT_FAILURE;
 }

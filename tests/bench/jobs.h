@@ -11,7 +11,7 @@ struct workload {
     size_t due_count;  /* jobs that run `stamp`, numbered from 0 */
     int64_t due_at;    /* the second when they do; 0 for every second */
     bool no_shell;
-    const char *user; /* for hbcron and cron */
+    const char *user; /* for hbcron, the floor and cron */
 
     /* For hbcron alone. */
     const char *keys;      /* lines for each due job */

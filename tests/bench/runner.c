@@ -25,7 +25,7 @@ void hbcron_forget_state(void) {
 }
 
 bool runner_fits(enum contender who, const struct workload *workload) {
-    if (workload->user && (geteuid() != 0 || (who != HBCRON && who != CRON)))
+    if (workload->user && (geteuid() != 0 || who == ROBFIG || who == NODE_CRON))
         return false;
     if (workload->no_shell && (who == NODE_CRON || who == CRON))
         return false;
@@ -43,8 +43,8 @@ static char *command_line(enum contender who, const struct workload *workload) {
     /* In a zone some seconds west of UTC, cron's minute begins when we want it to. */
     if (who == CRON)
         return xasprintf("TZ=BENCH+0:00:%02" PRId64 " ../cron -f", workload->due_at % 60);
-    return xasprintf("../%s %s %s.list %" PRId64, name, workload->no_shell ? "none" : "sh", name,
-                     due_at);
+    return xasprintf("../%s %s %s.list %" PRId64 " %s", name, workload->no_shell ? "none" : "sh",
+                     name, due_at, workload->user ? workload->user : "");
 }
 
 static bool is_ready(const struct runner *runner, const char *log) {
