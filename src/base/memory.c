@@ -21,8 +21,8 @@ void *take_pointer(void *pointer) {
     return taken;
 }
 
-/* The capacity is the next power of two, so nobody has to store it. */
-/* Room for four at once: a short array that is filled again and again would leave holes. */
+/* The capacity is the next power of two, so nobody has to store it. It is four at least: a short
+ * array that is filled again and again would leave holes. */
 void *array_grow(void *array, size_t count, size_t element_size) {
     if ((count & (count - 1)) == 0)
         array = xreallocarray(array, count < 2 ? 4 : 2 * count, element_size);

@@ -194,20 +194,35 @@ static char *name_aside(const struct ledger *ledger, const char *why) {
 static int move_aside(const struct ledger *ledger, const char *name, const char *aside) {
     CLEANUP(freep) char *from = path_of(ledger, name);
     CLEANUP(freep) char *to = xasprintf("%s%s", aside, name + strlen(LEDGER_NAME));
-    return access(to, F_OK) == 0 ? -EEXIST : rename(from, to) < 0 && errno != ENOENT ? -errno : 0;
+    if (access(to, F_OK) == 0)
+        return -EEXIST;
+    return rename(from, to) == 0 || errno == ENOENT ? 0 : -errno;
 }
 
-/* The log must be emptied or go, or it would be applied to whatever file has taken this one's name.
- */
-void ledger_abandon(struct ledger *ledger) {
+static int set_log_aside(const struct ledger *ledger, struct cause *cause) {
+    CLEANUP(freep) char *aside = name_aside(ledger, "lost");
+    int r = move_aside(ledger, LOG_INDEX_NAME, aside);
+    if (r == 0)
+        r = move_aside(ledger, LOG_NAME, aside);
+    if (r < 0)
+        return cause_set(cause, r,
+                         "the ledger in %s was replaced, and its log cannot be set aside: %s",
+                         ledger->folder, strerror(-r));
+    log_say(LEVEL_ERROR, "ledger.lost", NULL, "the old ledger's newest records are kept as %s-wal",
+            aside);
+    return 0;
+}
+
+int ledger_abandon(struct ledger *ledger, struct cause *cause) {
+    /* A log that stayed would be applied to whatever file has taken this one's name. */
     int code =
         sqlite3_wal_checkpoint_v2(ledger->sql.db, "main", SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
-    ledger_close(ledger);
-    if (code == SQLITE_OK || folder_has_lost(ledger->folder, LOG_NAME, ledger->log_inode))
-        return;
-    CLEANUP(freep) char *aside = name_aside(ledger, "lost");
-    (void) move_aside(ledger, LOG_NAME, aside);
-    (void) move_aside(ledger, LOG_INDEX_NAME, aside);
+    bool log_stays =
+        code != SQLITE_OK && !folder_has_lost(ledger->folder, LOG_NAME, ledger->log_inode);
+    int r = log_stays ? set_log_aside(ledger, cause) : 0;
+    if (r == 0)
+        ledger_close(ledger);
+    return r;
 }
 
 int ledger_set_aside(struct ledger *ledger, struct cause *cause) {

@@ -23,8 +23,8 @@ void ledger_close(struct ledger *ledger);
 
 /* Whether the files that it writes are no longer the ones in the folder. */
 bool ledger_has_moved(const struct ledger *ledger);
-/* Completes a ledger that has moved, wherever it is now, and closes it. */
-void ledger_abandon(struct ledger *ledger);
+/* Completes a ledger that has moved, wherever it is now, and closes it unless that fails. */
+int ledger_abandon(struct ledger *ledger, struct cause *cause);
 /* Closes a corrupt ledger, renames it and says so in the log. */
 int ledger_set_aside(struct ledger *ledger, struct cause *cause);
 

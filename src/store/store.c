@@ -167,10 +167,12 @@ static int reclaim_folder(struct store *store, struct cause *cause) {
 
 int store_make_writable(struct store *store, struct cause *cause) {
     if (ledger_has_moved(&store->ledger)) {
+        int r = ledger_abandon(&store->ledger, cause);
+        if (r < 0)
+            return r;
         log_say(LEVEL_ERROR, "ledger.lost", NULL,
                 "the ledger's files in %s were deleted or replaced; history may start afresh",
                 store->ledger.folder);
-        ledger_abandon(&store->ledger);
         note_loss(store);
     }
     int r = store->ledger.sql.is_corrupt ? replace_corrupt(store, cause) : 0;
