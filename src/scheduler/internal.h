@@ -89,10 +89,11 @@ struct scheduler {
     char node_name[NODE_NAME_MAX + 1];
     bool has_cluster;
     struct standing standing;
-    int64_t in_touch_us; /* steady; since then the cluster has answered without a break */
+    int64_t back_steady_us; /* see shared_back_us */
     struct heap slot_deadlines;
     struct index pauses;    /* sparse, by job: until when */
     struct index line_ends; /* the same: the newest occurrence in its line */
+    struct index changes;   /* the same: when it was loaded anew, until its join can say so */
     struct index stretches; /* by job: records of what is missed for overlap, and still growing */
 
     struct index runs;
@@ -195,6 +196,8 @@ uint64_t steps_hash(const struct job *job, uint32_t count);
 struct claim_terms shared_terms(const struct run *run);
 /* Whether a new run's terms alone show that nothing elsewhere is in its way. */
 bool shared_may_begin_active(const struct run *run);
+/* The wall time since which the cluster has answered this host without a break. */
+int64_t shared_back_us(const struct scheduler *scheduler);
 void shared_retire(const struct scheduler *scheduler, const char *name);
 /* Joins the cluster if need be; yields whether the slot may decide anything now. */
 bool shared_is_ready(struct scheduler *scheduler, struct slot *slot);

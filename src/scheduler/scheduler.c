@@ -22,7 +22,7 @@ struct scheduler *scheduler_new(const struct scheduler_setup *setup) {
     scheduler->setup = *setup;
     scheduler->runs.compare = compare_id128;
     scheduler->pauses.compare = scheduler->line_ends.compare = compare_text;
-    scheduler->stretches.compare = compare_text;
+    scheduler->changes.compare = scheduler->stretches.compare = compare_text;
     turns_init(scheduler);
     return scheduler;
 }

@@ -3,6 +3,7 @@
  * decision did not stand, and deciding again. */
 #include "scheduler/internal.h"
 #include "scheduler/span.h"
+#include "scheduler/sparse.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -43,6 +44,10 @@ static bool awaits_answer(const struct slot *slot) {
     return slot->contact == CONTACT_JOINING || slot->contact == CONTACT_CLAIMING;
 }
 
+int64_t shared_back_us(const struct scheduler *scheduler) {
+    return scheduler->now.wall_us - (scheduler->now.steady_us - scheduler->back_steady_us);
+}
+
 void shared_retire(const struct scheduler *scheduler, const char *name) {
     perform(scheduler, (struct action){ .kind = ACTION_RETIRE, .name = name });
 }
@@ -51,7 +56,9 @@ void shared_retire(const struct scheduler *scheduler, const char *name) {
  * to their files: the job still owes what passed while this one was down. */
 static struct job_state state_to_join(const struct scheduler *scheduler, const struct slot *slot) {
     struct job_state state = slot_state(scheduler, slot);
-    state.cursor = slot->is_retired ? slot_due_by(scheduler, slot, scheduler->now.wall_us) : 0;
+    int64_t changed_us = sparse_get(&scheduler->changes, slot->job->name);
+    int64_t since_us = changed_us > 0 ? changed_us : scheduler->now.wall_us;
+    state.cursor = slot->is_retired ? slot_due_by(scheduler, slot, since_us) : 0;
     return state;
 }
 
@@ -71,8 +78,12 @@ static void start_anew(struct scheduler *scheduler, struct slot *slot) {
 }
 
 bool shared_is_ready(struct scheduler *scheduler, struct slot *slot) {
+    const char *name = slot->job->name;
+    if (slot->is_retired && awaits_answer(slot) && sparse_get(&scheduler->changes, name) == 0)
+        sparse_set(&scheduler->changes, name, scheduler->now.wall_us);
     if ((slot->is_new || slot->is_retired) && !awaits_answer(slot)) {
         join(scheduler, slot, state_to_join(scheduler, slot));
+        sparse_set(&scheduler->changes, name, 0);
         slot->is_retired = slot->is_new = false;
     }
     return scheduler->standing.has_lease && !awaits_answer(slot);
@@ -92,6 +103,17 @@ void scheduler_joined(struct scheduler *scheduler, const char *name, int64_t cur
     slot_record(scheduler, slot);
 }
 
+/* Else what was in line is judged again, and follows `catch_up` if it is late enough by then. */
+static bool line_stands(const struct scheduler *scheduler, const struct slot *slot,
+                        const struct run_record *refused, enum verdict verdict) {
+    if (verdict == VERDICT_UNAVAILABLE || slot->is_retired)
+        return false;
+    if (refused->result == RESULT_MISSED)
+        return refused->reason == REASON_OVERLAP;
+    return verdict != VERDICT_BUSY || refused->trigger == TRIGGER_CATCH_UP ||
+           refused->due_us > shared_back_us(scheduler);
+}
+
 /* Takes the cursor back to where the refused claim found it, or on to where others have put it. */
 static void decide_again(struct scheduler *scheduler, struct slot *slot, const struct run *run,
                          const struct claim_answer *answer) {
@@ -100,13 +122,12 @@ static void decide_again(struct scheduler *scheduler, struct slot *slot, const s
     slot->contact = answer->verdict == VERDICT_BUSY ? CONTACT_BLOCKED : CONTACT_OUTRUN;
     if (answer->verdict == VERDICT_LOST && answer->cursor == 0)
         slot->is_retired = true; /* the cluster may not know the job any more */
-    bool line_stands = answer->verdict != VERDICT_UNAVAILABLE && !slot->is_retired &&
-                       (refused->result != RESULT_MISSED || refused->reason == REASON_OVERLAP);
+    bool stands = line_stands(scheduler, slot, refused, answer->verdict);
     /* What our clock took for due, before we knew that it is ahead, leaves the line again. */
     int64_t due = slot_due_by(scheduler, slot, scheduler->now.wall_us);
     int64_t end = MIN(slot_line_end(scheduler, slot), due);
-    slot_set_line(scheduler, slot,
-                  line_stands ? span_between(slot->job, slot->cursor, end).count : 0, end);
+    slot_set_line(scheduler, slot, stands ? span_between(slot->job, slot->cursor, end).count : 0,
+                  end);
     if (answer->verdict == VERDICT_LOST && answer->cursor < refused->scheduled)
         heap_set(&scheduler->slot_deadlines, &slot->deadline, scheduler->now.wall_us + HASTE_US);
 }
@@ -197,14 +218,15 @@ void scheduler_set_standing(struct scheduler *scheduler, struct standing standin
         standing.ahead_us = scheduler->standing.ahead_us;
     bool is_news = lease_has_changed || standing.ahead_us != scheduler->standing.ahead_us;
     if (lease_has_changed || standing.failed_us != scheduler->standing.failed_us)
-        scheduler->in_touch_us = now.steady_us;
+        scheduler->back_steady_us = now.steady_us;
     scheduler->standing = standing;
     for (size_t i = 0; is_news && i < scheduler->slot_count; i++) {
         struct slot *slot = &scheduler->slots[i];
-        if (job_is_shared(slot->job))
+        if (job_is_shared(slot->job)) {
             slot_wake(scheduler, slot);
-        if (job_is_shared(slot->job) && !standing.has_lease) /* its line is part of the outage */
-            slot_drop_line(scheduler, slot);
+            if (!standing.has_lease) /* its line is part of the outage */
+                slot_drop_line(scheduler, slot);
+        }
         for (struct run *run = slot->runs, *next; lease_has_changed && run; run = next) {
             next = run->next;
             if (run->is_shared)

@@ -89,18 +89,15 @@ static bool has_room(struct scheduler *scheduler, struct slot *slot) {
            slot_make_room(scheduler, slot);
 }
 
-/* How long the line waits for the run in its way, until `overlap` takes over. */
-static int64_t patience_us(const struct scheduler *scheduler, const struct slot *slot,
+/* Until when the line waits for the run in its way; then `overlap` takes over. */
+static int64_t wait_end_us(const struct scheduler *scheduler, const struct slot *slot,
                            int64_t first) {
     if (slot->is_lined_up && slot->job->options->catch_up.mode == CATCH_UP_ALL)
         return NEVER;
-    int64_t due_us = slot_due_us(scheduler, slot, first);
-    int64_t in_touch_us =
-        scheduler->now.wall_us - scheduler->now.steady_us + scheduler->in_touch_us;
-    /* That run may have ended while we were away, and its host have yet to say so or be relieved.
-     */
-    if (slot->contact == CONTACT_BLOCKED && due_us <= in_touch_us)
-        return in_touch_us + PATIENCE_US;
+    int64_t due_us = slot_due_us(scheduler, slot, first), back_us = shared_back_us(scheduler);
+    /* That run may have ended while we were away, and the cluster have yet to learn of it. */
+    if (slot->contact == CONTACT_BLOCKED && due_us <= back_us)
+        return back_us + PATIENCE_US;
     return slot->is_lined_up ? due_us + PATIENCE_US : AT_ONCE;
 }
 
@@ -113,7 +110,7 @@ static int64_t serve_line(struct scheduler *scheduler, struct slot *slot) {
             break;
         bool is_blocked = slot->contact == CONTACT_BLOCKED;
         if (slot->runs || is_blocked) {
-            int64_t until_us = patience_us(scheduler, slot, first);
+            int64_t until_us = wait_end_us(scheduler, slot, first);
             if (now_us < until_us)
                 return is_blocked ? MIN(until_us, now_us + ASK_AGAIN_US) : until_us;
             if (slot->is_lined_up)
@@ -124,7 +121,7 @@ static int64_t serve_line(struct scheduler *scheduler, struct slot *slot) {
         else
             slot_miss_until(scheduler, slot, first, REASON_OVERLAP);
     }
-    if (slot->contact == CONTACT_CLAIMING)
+    if (slot->contact == CONTACT_CLAIMING) /* the line's end stays, in case the claim is refused */
         return NEVER;
     slot_set_line(scheduler, slot, 0, 0);
     slot->is_behind = false;

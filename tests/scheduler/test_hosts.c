@@ -65,6 +65,23 @@ static const struct scenario scenarios[] = {
       .script = "1 B crash; 4.5 A cut; 27 A mend; 31 end",
       .story = "4 A a@4; 27.85 A a@4 interrupted; 27.85 A a@8..20 cluster 4; 27.85 A a@24 "
                "catch_up; 28 A a@28..28 overlap 1" },
+    { "so does what comes due while a dead run is waited for", .hosts = 2,
+      .jobs = { { .schedule = "@every 4s", .shared = true } },
+      .script = "4.5 A crash; 4.5 B crash; 8.5 B start; 39 end",
+      .story = "4 A a@4; 18 B a@8..16 downtime 3; 20 B a@20..20 overlap 1; 34.5 B a@4 interrupted; "
+               "36 B a@36; 37 B a@36 success" },
+    { "a job that is edited with a claim out starts from the edit", .hosts = 2,
+      .jobs = { { MINUTE, .catch_up = CATCH_UP_ALL } },
+      .edits = { { TEN, .catch_up = CATCH_UP_ALL } },
+      .script = "1 B crash; 59.5 A cut; 65 A edit a; 65 A reload; 83 A mend; 99 end",
+      .story = "90.73 A a@70 catch_up; 91.73 A a@70 success; 91.73 A a@80 catch_up; 92.73 A a@80 "
+               "success; 92.73 A a@90 catch_up; 93.73 A a@90 success" },
+    { "or with a join out", .hosts = 2, .jobs = { { MINUTE, .catch_up = CATCH_UP_ALL } },
+      .edits = { { TEN, .catch_up = CATCH_UP_ALL } },
+      .script =
+          "1 B crash; 2 A crash; 2 A cut; 3 A start; 5 A edit a; 5 A reload; 22 A mend; 29.9 end",
+      .story = "25.85 A a@10 catch_up; 26.85 A a@10 success; 26.85 A a@20 catch_up; 27.85 A a@20 "
+               "success" },
     { "a pause is the cluster's", .hosts = 2, .jobs = { { TEN } },
       .script = "5 B pause a; 25 A resume a; 35 end", .story = "30 A a@30; 31 A a@30 success" },
     { "it costs nothing that jitter makes due after it", .hosts = 2, .jobs = { { MINUTE, JITTER } },
