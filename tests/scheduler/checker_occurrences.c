@@ -182,6 +182,8 @@ void debt_load(struct checker *checker, size_t number, struct job *loaded, bool 
     if (loaded && !job->loaded && debt->paused_until_us > 0 &&
         debt->paused_until_us > checker->mark_us - loaded->options->jitter_us - SECOND_US)
         begin_at(debt, 0, checker->highest_mark_us); /* it may have been resumed unrecorded */
+    if (loaded && !job->loaded) /* it ran out before the mark, whatever the clock says now */
+        end_pause(debt, checker->mark_us);
     job->is_fresh |= !job->loaded;
     checker_hold(&debt->job, enabled);
     checker_hold(&job->loaded, loaded);
