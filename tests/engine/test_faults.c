@@ -19,6 +19,7 @@ static const char script[] = "echo >> $OUT/runs; exec > $OUT/given\n"
 static struct instance *hbcrond;
 static const char *usually_given;
 static size_t runs, successes;
+static bool has_hook;
 
 static const char *descriptors(void) {
     return shell("ls /proc/%d/fd | wc -l", hbcrond->pid).out;
@@ -61,6 +62,10 @@ static const char *run_under(struct sabotage sabotage) {
     usually_given = usually_given ? usually_given : given;
     ck_assert_msg(strcmp(given, usually_given) == 0, "%s: the job got\n%sand not\n%s", name, given,
                   usually_given);
+    /* A hook has either run or been reported. */
+    WAIT_UNTIL(!has_hook ||
+               scratch_count_lines("out/hooks") + instance_count(hbcrond, "event=hook.failed") ==
+                   successes);
     ck_assert_msg(holds_lock(), "%s: the state folder's lock is lost", name);
     return call;
 }
@@ -71,6 +76,7 @@ static size_t count_history(const char *flags) {
 
 #define FORKED "nice = 1\nenv_file = out/env\ndirectory = ."
 #define OTHER_USER "user = daemon"
+#define HOOK "on_success = echo >> $OUT/hooks"
 
 static const struct {
     const char *keys;
@@ -80,6 +86,7 @@ static const struct {
     { "", EMFILE, true },      { "", EAGAIN, true },          { "", ENOSPC, false },
     { "", EIO, false },        { FORKED, EMFILE, false },     { FORKED, EIO, true },
     { FORKED, EAGAIN, false }, { OTHER_USER, EMFILE, false }, { OTHER_USER, EIO, false },
+    { HOOK, EMFILE, false },   { HOOK, EIO, false },
 };
 
 static void fail_each_call(int error, bool also_lasts) {
@@ -99,6 +106,7 @@ START_TEST(each_call_fails_in_turn) {
     scratch_write("out/env", "FROM_FILE=yes\n");
     scratch_write("out/script", "%s", script);
     write_job("a", ". $OUT/script", textf("env = OUT=%s/out\n%s", scratch(), faults[_i].keys));
+    has_hook = strstr(faults[_i].keys, "on_success");
     hbcrond = saboteur_start("daemon");
     SKIP_UNLESS(hbcrond, "seccomp notifications");
     const char *at_first = descriptors();
@@ -106,7 +114,8 @@ START_TEST(each_call_fails_in_turn) {
     fail_each_call(faults[_i].error, faults[_i].also_lasts);
 
     WAIT_UNTIL(strcmp(descriptors(), at_first) == 0);
-    ck_assert_str_eq(shell("ps -o pid= --ppid %d", hbcrond->pid).out, "");
+    WAIT_UNTIL(*shell("ps -o pid= --ppid %d", hbcrond->pid).out == '\0');
+    ck_assert(!has_hook || instance_count(hbcrond, "event=hook.failed") > 0);
     instance_stop(hbcrond);
     ck_assert_uint_eq(count_history(""), runs);
     ck_assert_uint_eq(count_history("--failed"), runs - successes);
