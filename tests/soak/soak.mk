@@ -1,5 +1,6 @@
 # make soak  SOAK_RUNS runs of the real daemon, among reloads, timeouts, crashes and outages.
-#            Each of SOAK_JOBS jobs is due 48 times a minute; lower it on a slow machine.
+#            Each of SOAK_JOBS jobs is due 48 times a minute; lower it on a slow or busy
+#            machine, where late misses make the ledger grow to its 20 bad runs for each job.
 #            After SOAK_SECONDS it checks what it has, and fails for too few runs.
 
 SOAK_RUNS = 200000
