@@ -25,6 +25,10 @@ static const char *descriptors(void) {
     return shell("ls /proc/%d/fd | wc -l", hbcrond->pid).out;
 }
 
+static const char *children(void) {
+    return shell("ps -o pid= --ppid %d", hbcrond->pid).out;
+}
+
 static bool holds_lock(void) {
     CLEANUP(closep) int fd = open("state/lock", O_RDWR | O_CLOEXEC);
     struct flock lock = { .l_type = F_WRLCK };
@@ -114,7 +118,8 @@ START_TEST(each_call_fails_in_turn) {
     fail_each_call(faults[_i].error, faults[_i].also_lasts);
 
     WAIT_UNTIL(strcmp(descriptors(), at_first) == 0);
-    WAIT_UNTIL(*shell("ps -o pid= --ppid %d", hbcrond->pid).out == '\0');
+    WAIT_UNTIL(!has_hook || *children() == '\0'); /* a hook outlives its run */
+    ck_assert_str_eq(children(), "");
     ck_assert(!has_hook || instance_count(hbcrond, "event=hook.failed") > 0);
     instance_stop(hbcrond);
     ck_assert_uint_eq(count_history(""), runs);
