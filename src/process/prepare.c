@@ -12,6 +12,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -203,6 +204,13 @@ static void report_failure(struct start_report *report, const char *call, const 
     add_to_report(report, why ? why : "unknown error", sizeof report->error);
 }
 
+/* With the usual slack, a sleep ends 50 microseconds late. The job gets that slack back. */
+static void await_instant(int64_t steady_us) {
+    (void) bare_syscall(SYS_prctl, PR_SET_TIMERSLACK, 1, 0);
+    bare_sleep_until(steady_us);
+    (void) bare_syscall(SYS_prctl, PR_SET_TIMERSLACK, 0, 0);
+}
+
 /* What is left once a borrowing child has let go. Returns only if it fails. */
 static void take_off(const struct plan *plan, struct start_report *report) {
     /* This late, as the kernel may make a new session wait its turn for a processor. */
@@ -212,7 +220,7 @@ static void take_off(const struct plan *plan, struct start_report *report) {
         return;
     }
     if (plan->start_us > 0)
-        bare_sleep_until(plan->start_us);
+        await_instant(plan->start_us);
     report_failure(report, "execve ", plan->arguments.items[0], execute(plan));
 }
 
