@@ -43,8 +43,11 @@ static void record(struct engine *engine, const struct action *action) {
     commit_want(engine, URGENCY_SOON);
 }
 
-static void count_lateness(struct lateness *lateness, int64_t due_us) {
-    int64_t now_us = clock_wall_us(), late_us = MAX(0, now_us - due_us);
+/* By when its own child was made, as a whole batch takes milliseconds. */
+static void count_lateness(struct engine *engine, const struct run_record *run) {
+    struct lateness *lateness = &engine->lateness;
+    int64_t age_us = clock_read_us(CLOCK_BOOTTIME) - trace_get(engine, run->id)->session.started_us;
+    int64_t late_us = MAX(0, clock_wall_us() - age_us - run->due_us);
     for (size_t i = 0; i < LATENESS_BUCKETS; i++)
         lateness->at_most[i] += late_us <= lateness_bounds_us[i];
     lateness->count++;
@@ -52,12 +55,24 @@ static void count_lateness(struct lateness *lateness, int64_t due_us) {
 }
 
 static void spawn(struct engine *engine, const struct action *action) {
-    struct event event = event_of(engine, action);
-    children_spawn(engine, action);
+    if (action->role == CHILD_STEP)
+        *APPEND(engine->steps, engine->step_count) = *action;
+    else
+        children_spawn_follower(engine, action);
+}
+
+static void launch_steps(struct engine *engine) {
+    CLEANUP(freep) struct action *steps = TAKE(engine->steps);
+    size_t count = engine->step_count;
+    engine->step_count = 0;
+    children_spawn_steps(engine, steps, count);
     clock_sleep_until(engine->start_us);
-    if (event_begins_run(&event) && action->run->trigger == TRIGGER_SCHEDULE)
-        count_lateness(&engine->lateness, action->run->due_us);
-    report(engine, &event);
+    for (size_t i = 0; i < count; i++) {
+        struct event event = event_of(engine, &steps[i]);
+        if (event_begins_run(&event) && event.run->trigger == TRIGGER_SCHEDULE)
+            count_lateness(engine, event.run);
+        report(engine, &event);
+    }
 }
 
 static void release(struct engine *engine, const struct action *action) {
@@ -106,6 +121,9 @@ void engine_perform(void *context, const struct action *action) {
         break;
     case ACTION_SPAWN:
         spawn(engine, action);
+        break;
+    case ACTION_LAUNCH:
+        launch_steps(engine);
         break;
     case ACTION_STOP:
         children_stop(engine, action);

@@ -169,32 +169,46 @@ static void spawn_mail(struct engine *engine, const struct action *action,
     request.arguments = &arguments;
     request.input = message;
     request.input_size = strlen(message);
-    (void) processes_spawn(engine->processes, &request);
+    processes_spawn(engine->processes, &request, 1, &(struct session){ 0 });
 }
 
-void children_spawn(struct engine *engine, const struct action *action) {
-    CLEANUP(strings_free) struct strings variables = run_variables(action->run);
-    struct spawn_request request = {
+static struct spawn_request request_for(const struct engine *engine, const struct action *action,
+                                        struct strings *variables) {
+    *variables = run_variables(action->run);
+    return (struct spawn_request){
         .tag = tag_for(engine, action),
         .options = action->job->options,
         .command = action->text,
-        .variables = &variables,
+        .variables = variables,
         .start_us = engine->start_us,
         .timeout_us = action->timeout_us,
     };
-    if (action->role == CHILD_STEP) {
-        struct session session = processes_spawn(engine->processes, &request);
-        trace_get(engine, action->run->id)->session = session;
-        store_put_session(engine->store, action->run->id, &session);
+}
+
+void children_spawn_steps(struct engine *engine, const struct action *actions, size_t count) {
+    CLEANUP(freep) struct spawn_request *requests = xcalloc(count, sizeof *requests);
+    CLEANUP(freep) struct strings *variables = xcalloc(count, sizeof *variables);
+    CLEANUP(freep) struct session *sessions = xcalloc(count, sizeof *sessions);
+    for (size_t i = 0; i < count; i++)
+        requests[i] = request_for(engine, &actions[i], &variables[i]);
+    processes_spawn(engine->processes, requests, count, sessions);
+    for (size_t i = 0; i < count; i++) {
+        strings_free(&variables[i]);
+        trace_get(engine, actions[i].run->id)->session = sessions[i];
+        store_put_session(engine->store, actions[i].run->id, &sessions[i]);
         commit_want(engine, URGENCY_LOW);
-        return;
     }
+}
+
+void children_spawn_follower(struct engine *engine, const struct action *action) {
+    CLEANUP(strings_free) struct strings variables = { 0 };
+    struct spawn_request request = request_for(engine, action, &variables);
     add_result_variables(&variables, action->run);
     request.input = engine_output(engine, action->run->id, &request.input_size);
     if (action->role == CHILD_MAIL)
         spawn_mail(engine, action, request);
     else
-        (void) processes_spawn(engine->processes, &request);
+        processes_spawn(engine->processes, &request, 1, &(struct session){ 0 });
 }
 
 void children_stop(struct engine *engine, const struct action *action) {

@@ -49,6 +49,9 @@ struct engine {
     int64_t timer_us; /* what it is set to */
     sd_event_source *timer_source, *relief_source;
 
+    struct action *steps; /* whose children wait for ACTION_LAUNCH */
+    size_t step_count;
+
     struct pending pending;
     int64_t pings_released_us, rested_us;
     bool clock_was_wrong;
@@ -89,7 +92,9 @@ struct process_callbacks children_callbacks(struct engine *engine);
 struct trace *trace_get(struct engine *engine, sd_id128_t run_id);
 void trace_drop(struct engine *engine, sd_id128_t run_id);
 void trace_free(void *trace);
-void children_spawn(struct engine *engine, const struct action *action);
+void children_spawn_steps(struct engine *engine, const struct action *actions, size_t count);
+/* A hook, or mail. */
+void children_spawn_follower(struct engine *engine, const struct action *action);
 void children_stop(struct engine *engine, const struct action *action);
 
 /* mail.c: the whole message, for sendmail -t. The caller frees it. */

@@ -77,21 +77,34 @@ static int compare_names(const void *a, const void *b) {
     return *left - *right;
 }
 
+static char **pack(char *const *variables, size_t count) {
+    size_t list_size = (count + 1) * sizeof *variables, size = list_size;
+    for (size_t i = 0; i < count; i++)
+        size += strlen(variables[i]) + 1;
+    char **block = xmalloc(size), *text = (char *) block + list_size;
+    for (size_t i = 0; i < count; i++) {
+        block[i] = text;
+        text = stpcpy(text, variables[i]) + 1;
+    }
+    block[count] = NULL;
+    return block;
+}
+
 struct strings environment_merge(const struct strings *const *layers, size_t count) {
-    size_t most = 0;
+    size_t most = 0, kept = 0;
     for (size_t i = 0; i < count; i++)
         most += layers[i] ? layers[i]->count : 0;
-    struct strings merged = { .items = xcalloc(most + 1, sizeof(char *)) };
+    CLEANUP(freep) char **winners = xcalloc(most, sizeof *winners);
     struct index seen = { .compare = compare_names };
     for (size_t i = count; i-- > 0;)
         for (size_t j = layers[i] ? layers[i]->count : 0; j-- > 0;) {
             char *variable = layers[i]->items[j];
             /* The first layer is the long one, and overrides nothing: it need not be indexed. */
             if (i == 0 ? !index_find(&seen, variable) : index_add(&seen, variable) == variable)
-                merged.items[merged.count++] = xstrdup(variable);
+                winners[kept++] = variable;
         }
     index_clear(&seen, NULL);
-    return merged;
+    return (struct strings){ .items = pack(winners, kept), .count = kept };
 }
 
 struct strings environment_marks(const struct child_tag *tag) {

@@ -10,7 +10,8 @@ void environment_remove(struct strings *variables, const char *name);
 /* Our own, less what systemd or another hbcron meant for this process alone. */
 struct strings environment_inherit(void);
 
-/* Each name once, with the value of the last layer that has it; a layer may be NULL. */
+/* Each name once, with the value of the last layer that has it; a layer may be NULL. The
+ * texts lie in one block with their list: free `items`, and nothing else. */
 struct strings environment_merge(const struct strings *const *layers, size_t count);
 
 /* The variables by which a child's descendants are known, wherever they go. */

@@ -1,5 +1,6 @@
 #include "process/launch.h"
 
+#include "base/clock.h"
 #include "base/words.h"
 #include "process/call.h"
 #include "process/environment.h"
@@ -9,13 +10,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 static void plan_free(void *context) {
     struct plan *plan = context;
     strings_free(&plan->arguments);
     strings_free(&plan->marks);
-    strings_free(&plan->environment);
+    free(plan->environment.items);
     strings_free(&plan->paths);
     free(plan);
 }
@@ -45,6 +47,27 @@ static int open_input(const struct spawn_request *request, int *fd, struct cause
     return lseek(*fd, 0, SEEK_SET) < 0 ? call_failed(cause, "lseek", NULL) : 0;
 }
 
+void launch_prepare(struct launch *launch, const struct origin *origin,
+                    const struct spawn_request *request, int report_fd) {
+    CLEANUP(plan_freep) struct plan *plan = xmalloc(sizeof *plan);
+    *plan = (struct plan){
+        .origin = origin,
+        .request = request,
+        .marks = environment_marks(&request->tag),
+        .fds = { origin->null_fd, launch->output_fds[STREAM_STDOUT],
+                 launch->output_fds[STREAM_STDERR], report_fd },
+    };
+    int r = gather_arguments(request, &plan->arguments, &launch->cause);
+    if (r >= 0 && request->input) {
+        r = open_input(request, &launch->input_fd, &launch->cause);
+        plan->fds[STDIN_FILENO] = launch->input_fd;
+    }
+    if (r < 0)
+        return;
+    plan_complete(plan);
+    launch->plan = TAKE(plan);
+}
+
 /* A borrowing child shares the descriptor table too. It then copies only its low end, and the pipes
  * of a thousand other children, which lie above, cost it nothing. Such a child takes the plan. */
 static pid_t make_child(struct plan **plan, struct cause *cause) {
@@ -63,30 +86,21 @@ static pid_t make_child(struct plan **plan, struct cause *cause) {
     return pid < 0 ? call_failed(cause, "fork", NULL) : pid;
 }
 
-pid_t launch(const struct origin *origin, const struct spawn_request *request,
-             const int output_fds[2], int report_fd, struct cause *cause) {
-    CLEANUP(plan_freep) struct plan *plan = xmalloc(sizeof *plan);
-    *plan = (struct plan){
-        .origin = origin,
-        .request = request,
-        .marks = environment_marks(&request->tag),
-        .fds = { origin->null_fd, output_fds[STREAM_STDOUT], output_fds[STREAM_STDERR], report_fd },
-    };
-    CLEANUP(closep) int input = -1;
-    int r = gather_arguments(request, &plan->arguments, cause);
-    if (r >= 0 && request->input) {
-        r = open_input(request, &input, cause);
-        plan->fds[STDIN_FILENO] = input;
-    }
-    if (r < 0)
-        return r;
-    plan_complete(plan);
-
-    /* Signals wait until the child has put their actions back to the default. */
+void launches_make(struct launch *launches, size_t count) {
+    /* Signals wait until a child has put their actions back to the default. */
     sigset_t all, before;
     (void) sigfillset(&all);
     (void) pthread_sigmask(SIG_SETMASK, &all, &before);
-    pid_t pid = make_child(&plan, cause);
+    for (struct launch *launch = launches; launch < launches + count; launch++) {
+        launch->boot_us = clock_read_us(CLOCK_BOOTTIME);
+        launch->steady_us = clock_steady_us();
+        pid_t pid = launch->plan ? make_child(&launch->plan, &launch->cause) : 0;
+        launch->pid = MAX(pid, 0);
+        closep(&launch->input_fd);
+        closep(&launch->output_fds[STREAM_STDOUT]);
+        closep(&launch->output_fds[STREAM_STDERR]);
+    }
     (void) pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return pid;
+    for (size_t i = 0; i < count; i++)
+        plan_freep(&launches[i].plan);
 }

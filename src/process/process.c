@@ -17,6 +17,7 @@
 
 enum {
     FOLLOWERS_OF_A_JOB_MAX = 32,
+    BATCH_MAX = 32,
 };
 
 DEFINE_CLEANUP(struct processes *, processes_free)
@@ -129,39 +130,55 @@ static int check_followers(const struct processes *processes, const struct child
     return 0;
 }
 
-static pid_t start(struct processes *processes, struct child *child,
-                   const struct spawn_request *request, struct cause *cause) {
-    int r = child->tag.role == CHILD_STEP ? 0 : check_followers(processes, &child->tag, cause);
-    if (r < 0)
-        return r;
-    CLEANUP(closep) int out = open_output(processes, child, STREAM_STDOUT, cause);
-    if (out < 0)
-        return out;
-    CLEANUP(closep) int err = open_output(processes, child, STREAM_STDERR, cause);
-    if (err < 0)
-        return err;
-    return launch(&processes->origin, request, (int[]){ out, err }, processes->reports[1], cause);
+/* A launch that cannot be prepared is left with the cause. */
+static void prepare(struct processes *processes, struct child *child,
+                    const struct spawn_request *request, struct launch *launch) {
+    *launch = (struct launch){ .output_fds = { -1, -1 }, .input_fd = -1 };
+    int r =
+        child->tag.role == CHILD_STEP ? 0 : check_followers(processes, &child->tag, &launch->cause);
+    for (enum stream stream = STREAM_STDOUT; r >= 0 && stream <= STREAM_STDERR; stream++)
+        r = launch->output_fds[stream] = open_output(processes, child, stream, &launch->cause);
+    if (r >= 0)
+        launch_prepare(launch, &processes->origin, request, processes->reports[1]);
 }
 
-struct session processes_spawn(struct processes *processes, const struct spawn_request *request) {
-    struct session session = { .boot_id = processes->boot_id,
-                               .started_us = clock_read_us(CLOCK_BOOTTIME) };
-    struct child *child = child_add(processes, &request->tag);
-    child->started_us = MAX(child->started_us, request->start_us);
-    struct cause cause;
-    pid_t pid = start(processes, child, request, &cause);
-    if (pid < 0) {
-        COPY_TEXT(child->exit.error, cause.text);
-        child->state = CHILD_ENDED;
-    } else {
-        session.leader = pid;
-        child_set_leader(processes, child, pid);
-        child->unreaped = true;
+static struct session follow(struct processes *processes, struct child *child,
+                             const struct spawn_request *request, const struct launch *launch) {
+    child->started_us = MAX(launch->steady_us, request->start_us);
+    child->unreaped = launch->pid > 0;
+    if (child->unreaped) {
+        child_set_leader(processes, child, launch->pid);
         child->deadline_us = time_after(child->started_us, request->timeout_us);
         child->grace_us = request->options->kill_timeout_us;
+    } else {
+        COPY_TEXT(child->exit.error, launch->cause.text);
+        child->state = CHILD_ENDED;
     }
     children_wake_by(processes, stop_next_us(processes, child));
-    return session;
+    return (struct session){ .boot_id = processes->boot_id,
+                             .leader = launch->pid,
+                             .started_us = launch->boot_us };
+}
+
+static void spawn_batch(struct processes *processes, const struct spawn_request *requests,
+                        size_t count, struct session *ret) {
+    struct child *children[BATCH_MAX];
+    struct launch launches[BATCH_MAX];
+    for (size_t i = 0; i < count; i++) {
+        children[i] = child_add(processes, &requests[i].tag);
+        prepare(processes, children[i], &requests[i], &launches[i]);
+    }
+    launches_make(launches, count);
+    for (size_t i = 0; i < count; i++)
+        ret[i] = follow(processes, children[i], &requests[i], &launches[i]);
+}
+
+void processes_spawn(struct processes *processes, const struct spawn_request *requests,
+                     size_t count, struct session *ret) {
+    /* A batch holds both ends of its pipes, and may take an eighth of the low descriptors. */
+    size_t most = (size_t) MAX(1, MIN(processes->origin.first_pipe_fd / 16, BATCH_MAX));
+    for (size_t done = 0; done < count; done += most)
+        spawn_batch(processes, requests + done, MIN(most, count - done), ret + done);
 }
 
 static struct child *find_step(const struct processes *processes, sd_id128_t run_id) {

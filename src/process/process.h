@@ -71,8 +71,10 @@ void processes_set_lag(struct processes *processes, enum log_lag lag);
 /* Likewise for the step at hand of one run, whatever the log does. */
 void processes_hold_step(struct processes *processes, sd_id128_t run_id, bool hold);
 
-/* Yields the child's session, whose leader is 0 if the start has failed already. */
-struct session processes_spawn(struct processes *processes, const struct spawn_request *request);
+/* Gives each child's session, whose leader is 0 if the start has failed already. Several at once
+ * cost less than one at a time. */
+void processes_spawn(struct processes *processes, const struct spawn_request *requests,
+                     size_t count, struct session *ret);
 /* TERM to the tree of the run's step, and KILL after `grace_us`. Asking again can only hasten it.
  */
 void processes_stop(struct processes *processes, sd_id128_t run_id, int64_t grace_us);

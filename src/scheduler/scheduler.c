@@ -84,9 +84,12 @@ void scheduler_tick(struct scheduler *scheduler, struct moment now) {
     set_time(scheduler, now);
     scheduler->has_ticked = true;
     struct deadline *due;
-    for (int starts = 0; starts < STARTS_PER_TICK &&
-                         (due = heap_take_due(&scheduler->run_deadlines, now.steady_us));)
+    int starts = 0;
+    while (starts < STARTS_PER_TICK &&
+           (due = heap_take_due(&scheduler->run_deadlines, now.steady_us)))
         starts += run_advance(scheduler, CONTAINER_OF(due, struct run, deadline));
+    if (starts > 0)
+        perform(scheduler, (struct action){ .kind = ACTION_LAUNCH });
     while ((due = heap_take_due(&scheduler->slot_deadlines, now.wall_us)))
         slot_advance(scheduler, CONTAINER_OF(due, struct slot, deadline));
 }

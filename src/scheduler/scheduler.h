@@ -25,6 +25,8 @@ enum action_kind {
     ACTION_RETIRE,
     /* Start the child of `role`. A step's end is told with scheduler_exited, unlike the others'. */
     ACTION_SPAWN,
+    /* Ends a batch of spawns. A step's, and all that it points to, holds until then. */
+    ACTION_LAUNCH,
     /* End the tree of the run's step; scheduler_exited follows. */
     ACTION_STOP,
     /* Nothing more will be said of the run. */
@@ -35,7 +37,7 @@ enum action_kind {
     ACTION_NOTICE,
 };
 
-/* Nothing in it outlives the call. */
+/* Nothing in it outlives the call, but see ACTION_LAUNCH. */
 struct action {
     enum action_kind kind;
     const char *name; /* the job's */

@@ -69,7 +69,7 @@ struct spawn_request rig_request(const char *command) {
 struct watched *rig_submit(const struct spawn_request *request) {
     (void) scratch();
     struct watched *child = rig_watch(&request->tag);
-    child->session = processes_spawn(rig.processes, request);
+    processes_spawn(rig.processes, request, 1, &child->session);
     ck_assert(!child->ended);
     return child;
 }

@@ -38,7 +38,7 @@ __attribute__((constructor)) static void succeed(void) {
         abort();
     json_decref(handed);
     if (request.command)
-        (void) processes_spawn(rig.processes, &request);
+        processes_spawn(rig.processes, &request, 1, &(struct session){ 0 });
     TURN_UNTIL(processes_count(rig.processes) == 0 && !has_children() &&
                sd_event_run(rig.loop, 0) == 0);
     const char *got = describe(rig_watch(&request.tag)), *want = must(getenv("WANT"));

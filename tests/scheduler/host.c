@@ -43,10 +43,25 @@ static void record(struct host *host, const struct action *action) {
 static void spawn(struct host *host, const struct action *action) {
     if (action->run->fence == 0)
         checker_spawned(&host->checker, action);
-    if (action->role == CHILD_STEP)
+    if (action->role == CHILD_STEP) {
         machine_spawn(&host->machine, host->world, action);
-    else if (world_sabotages(host->world, SABOTAGE_REPEAT_HOOK))
+        *APPEND(host->spawns, host->spawn_count) = (struct spawn){ action->run, *action->run };
+    } else if (world_sabotages(host->world, SABOTAGE_REPEAT_HOOK)) {
         checker_spawned(&host->checker, action);
+    }
+}
+
+/* The engine reads a step's record only now. */
+static void launch(struct host *host) {
+    for (size_t i = 0; i < host->spawn_count; i++) {
+        const struct run_record *now = host->spawns[i].record, *then = &host->spawns[i].as_it_was;
+        if (run_number(now) != run_number(then) || now->phase != then->phase ||
+            now->result != then->result || now->attempt != then->attempt ||
+            now->steps_done != then->steps_done)
+            world_fail(host->world, "job %s: a run changed before its launch", then->job);
+    }
+    free(TAKE(host->spawns));
+    host->spawn_count = 0;
 }
 
 /* The ledger forgets a run that is finished. */
@@ -76,6 +91,9 @@ static void perform_action(void *context, const struct action *action) {
         break;
     case ACTION_SPAWN:
         spawn(host, action);
+        break;
+    case ACTION_LAUNCH:
+        launch(host);
         break;
     case ACTION_STOP:
         machine_stop(&host->machine, world, run_number(action->run));
@@ -113,6 +131,8 @@ static void tick(struct host *host) {
     link_check_lease(host);
     struct moment now = host_read_clock(host);
     scheduler_tick(host->scheduler, now);
+    if (host->spawn_count > 0)
+        world_fail(host->world, "a step is never launched");
     host->is_woken = false;
     int64_t next_us = scheduler_next_tick(host->scheduler);
     host->tick_us = time_after(next_us, now.steady_us - now.wall_us);

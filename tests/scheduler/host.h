@@ -13,6 +13,12 @@ struct claim {
 };
 
 /* Times are steady, unless they say otherwise. */
+/* A step that waits for ACTION_LAUNCH. */
+struct spawn {
+    const struct run_record *record;
+    struct run_record as_it_was;
+};
+
 struct host {
     struct world *world;
     uint64_t boot;
@@ -34,6 +40,8 @@ struct host {
     bool has_writes;
     struct claim *claims;
     size_t claim_count;
+    struct spawn *spawns;
+    size_t spawn_count;
     int64_t commit_us, tick_us;
     int64_t frozen_until_us;
     bool is_woken; /* it has yet to see that the clock was set */
