@@ -31,6 +31,11 @@ void *index_find(const struct index *index, const void *key) {
     return node ? *node : NULL;
 }
 
+void *index_find_owner(const struct index *index, const void *key, size_t offset) {
+    char *found = index_find(index, key);
+    return found ? found - offset : NULL;
+}
+
 void index_remove(struct index *index, const void *key) {
     if (tdelete(key, &index->root, index->compare))
         index->count--;

@@ -58,8 +58,7 @@ void child_set_leader(struct processes *processes, struct child *child, pid_t le
 }
 
 struct child *child_by_leader(const struct processes *processes, pid_t leader) {
-    pid_t *key = index_find(&processes->by_leader, &leader);
-    return key ? CONTAINER_OF(key, struct child, leader) : NULL;
+    return INDEX_FIND_OWNER(&processes->by_leader, &leader, struct child, leader);
 }
 
 struct child *child_by_tag(const struct processes *processes, const struct child_tag *tag) {

@@ -69,8 +69,7 @@ bool slot_owes(const struct scheduler *scheduler, const struct slot *slot, int64
 }
 
 static struct run_record *stretch_of(const struct scheduler *scheduler, const struct slot *slot) {
-    char *found = index_find(&scheduler->stretches, slot->job->name);
-    return found ? CONTAINER_OF(found, struct run_record, job) : NULL;
+    return INDEX_FIND_OWNER(&scheduler->stretches, slot->job->name, struct run_record, job);
 }
 
 void slot_end_stretch(struct scheduler *scheduler, const struct slot *slot) {

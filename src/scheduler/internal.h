@@ -198,6 +198,10 @@ struct claim_terms shared_terms(const struct run *run);
 bool shared_may_begin_active(const struct run *run);
 /* The wall time since which the cluster has answered this host without a break. */
 int64_t shared_back_us(const struct scheduler *scheduler);
+/* Whether what was due then came before that. */
+bool shared_was_away_at(const struct scheduler *scheduler, int64_t due_us);
+/* The job's next join is no longer to count from when it was loaded anew. */
+void shared_forget_change(struct scheduler *scheduler, const struct slot *slot);
 void shared_retire(const struct scheduler *scheduler, const char *name);
 /* Joins the cluster if need be; yields whether the slot may decide anything now. */
 bool shared_is_ready(struct scheduler *scheduler, struct slot *slot);

@@ -1,6 +1,5 @@
 /* Which jobs there are, over starts and reloads, and what the ledger remembers of each. */
 #include "scheduler/internal.h"
-#include "scheduler/sparse.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -70,7 +69,7 @@ void slot_release(struct scheduler *scheduler, struct slot *slot) {
     slot_end_stretch(scheduler, slot);
     slot_drop_line(scheduler, slot);
     slot_set_pause_end(scheduler, slot, 0);
-    sparse_set(&scheduler->changes, slot->job->name, 0);
+    shared_forget_change(scheduler, slot);
     job_unref(slot->job);
 }
 
@@ -113,7 +112,7 @@ static void retire(struct scheduler *scheduler, struct slot *slot, const struct 
     bool was_retired = slot->is_retired;
     slot->is_retired = true;
     slot->wants_start = false;
-    sparse_set(&scheduler->changes, slot->job->name, 0);
+    shared_forget_change(scheduler, slot);
     if (was_retired)
         return;
     slot_record(scheduler, slot);

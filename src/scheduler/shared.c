@@ -48,6 +48,14 @@ int64_t shared_back_us(const struct scheduler *scheduler) {
     return scheduler->now.wall_us - (scheduler->now.steady_us - scheduler->back_steady_us);
 }
 
+bool shared_was_away_at(const struct scheduler *scheduler, int64_t due_us) {
+    return due_us <= shared_back_us(scheduler);
+}
+
+void shared_forget_change(struct scheduler *scheduler, const struct slot *slot) {
+    sparse_set(&scheduler->changes, slot->job->name, 0);
+}
+
 void shared_retire(const struct scheduler *scheduler, const char *name) {
     perform(scheduler, (struct action){ .kind = ACTION_RETIRE, .name = name });
 }
@@ -83,7 +91,7 @@ bool shared_is_ready(struct scheduler *scheduler, struct slot *slot) {
         sparse_set(&scheduler->changes, name, scheduler->now.wall_us);
     if ((slot->is_new || slot->is_retired) && !awaits_answer(slot)) {
         join(scheduler, slot, state_to_join(scheduler, slot));
-        sparse_set(&scheduler->changes, name, 0);
+        shared_forget_change(scheduler, slot);
         slot->is_retired = slot->is_new = false;
     }
     return scheduler->standing.has_lease && !awaits_answer(slot);
@@ -111,7 +119,7 @@ static bool line_stands(const struct scheduler *scheduler, const struct slot *sl
     if (refused->result == RESULT_MISSED)
         return refused->reason == REASON_OVERLAP;
     return verdict != VERDICT_BUSY || refused->trigger == TRIGGER_CATCH_UP ||
-           refused->due_us > shared_back_us(scheduler);
+           !shared_was_away_at(scheduler, refused->due_us);
 }
 
 /* Takes the cursor back to where the refused claim found it, or on to where others have put it. */

@@ -94,10 +94,10 @@ static int64_t wait_end_us(const struct scheduler *scheduler, const struct slot 
                            int64_t first) {
     if (slot->is_lined_up && slot->job->options->catch_up.mode == CATCH_UP_ALL)
         return NEVER;
-    int64_t due_us = slot_due_us(scheduler, slot, first), back_us = shared_back_us(scheduler);
+    int64_t due_us = slot_due_us(scheduler, slot, first);
     /* That run may have ended while we were away, and the cluster have yet to learn of it. */
-    if (slot->contact == CONTACT_BLOCKED && due_us <= back_us)
-        return back_us + PATIENCE_US;
+    if (slot->contact == CONTACT_BLOCKED && shared_was_away_at(scheduler, due_us))
+        return shared_back_us(scheduler) + PATIENCE_US;
     return slot->is_lined_up ? due_us + PATIENCE_US : AT_ONCE;
 }
 

@@ -11,8 +11,7 @@ struct named_number {
 };
 
 static struct named_number *find(const struct index *numbers, const char *name) {
-    char *found = index_find(numbers, name);
-    return found ? CONTAINER_OF(found, struct named_number, name) : NULL;
+    return INDEX_FIND_OWNER(numbers, name, struct named_number, name);
 }
 
 int64_t sparse_get(const struct index *numbers, const char *name) {

@@ -10,18 +10,17 @@ struct lock {
     char name[];
 };
 
-static struct gate *lock_find(const struct scheduler *scheduler, const char *name) {
-    char *found = name ? index_find(&scheduler->locks, name) : NULL;
-    return found ? &CONTAINER_OF(found, struct lock, name)->gate : NULL;
+static struct lock *lock_find(const struct scheduler *scheduler, const char *name) {
+    return name ? INDEX_FIND_OWNER(&scheduler->locks, name, struct lock, name) : NULL;
 }
 
 static struct gate *lock_get(struct scheduler *scheduler, const char *name) {
-    struct gate *gate = lock_find(scheduler, name);
-    if (gate)
-        return gate;
-    struct lock *lock = xmalloc(sizeof *lock + strlen(name) + 1);
-    gate_init(&lock->gate, 1);
-    (void) index_add(&scheduler->locks, memcpy(lock->name, name, strlen(name) + 1));
+    struct lock *lock = lock_find(scheduler, name);
+    if (!lock) {
+        lock = xmalloc(sizeof *lock + strlen(name) + 1);
+        gate_init(&lock->gate, 1);
+        (void) index_add(&scheduler->locks, memcpy(lock->name, name, strlen(name) + 1));
+    }
     return &lock->gate;
 }
 
