@@ -44,10 +44,15 @@ static int find_user(const char *user, struct account *account, struct cause *ca
         return lookup_failed(cause, "getpwnam", user, "user");
     if (!entry && lookup_broke() && account->uid != geteuid())
         return call_failed(cause, "getpwuid", user);
+    account->has_entry = entry;
     if (entry) {
+        if (strlen(entry->pw_name) >= sizeof account->name ||
+            strlen(entry->pw_dir) >= sizeof account->home)
+            return cause_set(cause, -ENAMETOOLONG, "user %u: its name or home is too long",
+                             entry->pw_uid);
         account->uid = entry->pw_uid;
-        account->name = xstrdup(entry->pw_name);
-        account->home = xstrdup(entry->pw_dir);
+        COPY_TEXT(account->name, entry->pw_name);
+        COPY_TEXT(account->home, entry->pw_dir);
     }
     account->is_ours = account->uid == geteuid();
     account->gid = account->is_ours ? getegid() : entry ? entry->pw_gid : NO_GROUP;
@@ -65,9 +70,26 @@ static int find_group(const char *group, gid_t *ret, struct cause *cause) {
     return 0;
 }
 
+static int list_groups(struct account *account, struct cause *cause) {
+    int count = 1;
+    account->groups[0] = account->gid;
+    if (account->has_entry)
+        count = getgrouplist(account->name, account->gid, account->groups, &(int){ NGROUPS_MAX });
+    if (count < 0)
+        return cause_set(cause, -ENOMEM, "getgrouplist %s: no room for its groups", account->name);
+    account->group_count = (size_t) count;
+    return 0;
+}
+
 int account_find(const char *user, const char *group, struct account *ret, struct cause *cause) {
     int r = find_user(user, ret, cause);
-    return r < 0 || !group ? r : find_group(group, &ret->gid, cause);
+    if (r >= 0 && group)
+        r = find_group(group, &ret->gid, cause);
+    return r < 0 || ret->is_ours ? r : list_groups(ret, cause);
+}
+
+void account_copy(struct account *to, const struct account *from) {
+    memcpy(to, from, offsetof(struct account, groups) + from->group_count * sizeof *from->groups);
 }
 
 /* A change of uid drops capabilities only when it leaves root. */
@@ -80,8 +102,7 @@ static int drop_capabilities(void) {
 int account_become(const struct account *account, struct cause *cause) {
     const uid_t uid = account->uid;
     const gid_t gid = account->gid;
-    if (!account->is_ours &&
-        (account->name ? initgroups(account->name, gid) : setgroups(1, &gid)) < 0)
+    if (!account->is_ours && setgroups(account->group_count, account->groups) < 0)
         return cause_set(cause, -errno, "setgroups: %s%s", strerror(errno),
                          geteuid() == 0 ? "" : "; only root can run a job as another user");
     if (gid != getegid() && setresgid(gid, gid, gid) < 0)
@@ -102,9 +123,9 @@ int account_become(const struct account *account, struct cause *cause) {
 struct strings account_environment(const struct account *account, const struct strings *shell,
                                    const char *language) {
     CLEANUP(freep)
-    char *name = account->name ? xstrdup(account->name) : xasprintf("%u", account->uid);
+    char *name = account->has_entry ? xstrdup(account->name) : xasprintf("%u", account->uid);
     struct strings variables = { 0 };
-    strings_add(&variables, xasprintf("HOME=%s", account->home ? account->home : "/"));
+    strings_add(&variables, xasprintf("HOME=%s", account->has_entry ? account->home : "/"));
     strings_add(&variables, xasprintf("USER=%s", name));
     strings_add(&variables, xasprintf("LOGNAME=%s", name));
     strings_add(&variables, xasprintf("SHELL=%s", shell->count > 0 ? shell->items[0] : "/bin/sh"));

@@ -86,7 +86,20 @@ static pid_t make_child(struct plan **plan, struct cause *cause) {
     return pid < 0 ? call_failed(cause, "fork", NULL) : pid;
 }
 
+/* Yields NULL if there is nothing to share. */
+static struct roster *share_accounts(struct launch *launches, size_t count) {
+    size_t users = 0;
+    for (size_t i = 0; i < count; i++)
+        users += launches[i].plan && launches[i].plan->request->options->user;
+    struct roster *roster = users > 1 ? roster_new(count) : NULL;
+    for (size_t i = 0; i < count; i++)
+        if (launches[i].plan)
+            launches[i].plan->roster = roster;
+    return roster;
+}
+
 void launches_make(struct launch *launches, size_t count) {
+    struct roster *roster = share_accounts(launches, count);
     /* Signals wait until a child has put their actions back to the default. */
     sigset_t all, before;
     (void) sigfillset(&all);
@@ -101,6 +114,7 @@ void launches_make(struct launch *launches, size_t count) {
         closep(&launch->output_fds[STREAM_STDERR]);
     }
     (void) pthread_sigmask(SIG_SETMASK, &before, NULL);
+    roster_close(roster);
     for (size_t i = 0; i < count; i++)
         plan_freep(&launches[i].plan);
 }

@@ -142,7 +142,7 @@ static struct strings base_environment(const struct plan *plan, const struct acc
     struct strings base = plan->origin->environment; /* this process's own copy */
     if (!account->is_ours)
         return account_environment(account, &options->shell, environment_get(&base, "LANG"));
-    if (account->home && !environment_get(&base, "HOME"))
+    if (account->has_entry && !environment_get(&base, "HOME"))
         strings_add(&base, xasprintf("HOME=%s", account->home));
     if (plan->directory || must_go_home(plan))
         environment_remove(&base, "PWD");
@@ -153,11 +153,13 @@ static struct strings base_environment(const struct plan *plan, const struct acc
  * Memory is left for exec to free. */
 static int settle_in(struct plan *plan) {
     const struct job_options *options = plan->request->options;
-    struct account account = { .is_ours = true };
+    static struct account account; /* too large for a stack whose every page is probed */
+    account.is_ours = true;
     int r = 0;
     if (options->user || options->group ||
         (must_go_home(plan) && !environment_get(&plan->origin->environment, "HOME"))) {
-        r = account_find(options->user, options->group, &account, &plan->cause);
+        r = roster_find(plan->roster, options->user, options->group, &account, &plan->cause);
+        roster_close(plan->roster);
         if (r >= 0)
             r = account_become(&account, &plan->cause);
     }

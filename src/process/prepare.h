@@ -4,6 +4,7 @@
 #include "process/borrow.h"
 #include "process/origin.h"
 #include "process/process.h"
+#include "process/roster.h"
 
 enum {
     REPORT_FD = 3,
@@ -15,7 +16,8 @@ struct plan {
     const struct spawn_request *request;
     const char *directory, *env_file;
     struct strings marks;
-    bool may_hang; /* before its exec, so it must be forked */
+    bool may_hang;         /* before its exec, so it must be forked */
+    struct roster *roster; /* its batch's, or NULL */
     struct cause cause;
 
     /* All that the exec needs. It is the plan's own, since a borrowing child outlives the request.

@@ -66,12 +66,20 @@ struct spawn_request rig_request(const char *command) {
     return request;
 }
 
-struct watched *rig_submit(const struct spawn_request *request) {
+void rig_submit_all(const struct spawn_request *requests, size_t count) {
     (void) scratch();
-    struct watched *child = rig_watch(&request->tag);
-    processes_spawn(rig.processes, request, 1, &child->session);
-    ck_assert(!child->ended);
-    return child;
+    CLEANUP(freep) struct session *sessions = xcalloc(count, sizeof *sessions);
+    processes_spawn(rig.processes, requests, count, sessions);
+    for (size_t i = 0; i < count; i++) {
+        struct watched *child = rig_watch(&requests[i].tag);
+        child->session = sessions[i];
+        ck_assert(!child->ended);
+    }
+}
+
+struct watched *rig_submit(const struct spawn_request *request) {
+    rig_submit_all(request, 1);
+    return rig_watch(&request->tag);
 }
 
 struct watched *rig_spawn(const char *command) {

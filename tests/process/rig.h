@@ -30,6 +30,7 @@ void rig_start(void);
 struct spawn_request rig_request(const char *command);
 struct watched *rig_watch(const struct child_tag *tag);
 struct watched *rig_submit(const struct spawn_request *request);
+void rig_submit_all(const struct spawn_request *requests, size_t count);
 struct watched *rig_spawn(const char *command);
 /* Turns the loop until the child has ended. */
 struct watched *rig_finish(struct watched *child);

@@ -9,13 +9,6 @@ enum {
     CROWD = 70, /* several batches, the last of them not full */
 };
 
-static void spawn_all(const struct spawn_request *requests, size_t count) {
-    struct session sessions[CROWD];
-    processes_spawn(rig.processes, requests, count, sessions);
-    for (size_t i = 0; i < count; i++)
-        rig_watch(&requests[i].tag)->session = sessions[i];
-}
-
 /* Of three in a row, one borrows our memory, one is forked and one cannot be prepared. */
 START_TEST(each_has_its_own_session_pipes_and_fate) {
     (void) scratch();
@@ -30,7 +23,7 @@ START_TEST(each_has_its_own_session_pipes_and_fate) {
                                              : "echo $HBCRON_RUN_ID $$; exec >&2; ls /proc/$$/fd");
         requests[i].options = &kinds[i % 3];
     }
-    spawn_all(requests, CROWD);
+    rig_submit_all(requests, CROWD);
 
     for (size_t i = 0; i < CROWD; i++) {
         const struct watched *child = rig_finish(rig_watch(&requests[i].tag));
@@ -61,7 +54,7 @@ START_TEST(all_that_a_low_descriptor_limit_has_room_for_start_at_once) {
     struct spawn_request requests[CROWD];
     for (size_t i = 0; i < count; i++)
         requests[i] = rig_request("true");
-    spawn_all(requests, count);
+    rig_submit_all(requests, count);
     for (size_t i = 0; i < count; i++)
         ck_assert_int_eq(rig_finish(rig_watch(&requests[i].tag))->exit.exit_code, 0);
 }
