@@ -21,10 +21,10 @@ void admission_init(struct admission *admission) {
 }
 
 static struct server *server_get(struct admission *admission, const char *name) {
-    char *key = index_find(&admission->servers, name);
-    if (key)
-        return CONTAINER_OF(key, struct server, name);
-    struct server *server = xmalloc(sizeof *server + strlen(name) + 1);
+    struct server *server = INDEX_FIND_OWNER(&admission->servers, name, struct server, name);
+    if (server)
+        return server;
+    server = xmalloc(sizeof *server + strlen(name) + 1);
     memcpy(server->name, name, strlen(name) + 1);
     TAILQ_INIT(&server->prompt);
     TAILQ_INIT(&server->suspect);

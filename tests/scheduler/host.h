@@ -12,13 +12,13 @@ struct claim {
     int64_t answer_us; /* NEVER until its commit */
 };
 
-/* Times are steady, unless they say otherwise. */
 /* A step that waits for ACTION_LAUNCH. */
 struct spawn {
     const struct run_record *record;
     struct run_record as_it_was;
 };
 
+/* Times are steady, unless they say otherwise. */
 struct host {
     struct world *world;
     uint64_t boot;
