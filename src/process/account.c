@@ -8,6 +8,7 @@
 #include <linux/capability.h>
 #include <pwd.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -70,14 +71,15 @@ static int find_group(const char *group, gid_t *ret, struct cause *cause) {
     return 0;
 }
 
+/* Groups past the kernel's limit are left out, as at a login. */
 static int list_groups(struct account *account, struct cause *cause) {
-    int count = 1;
+    int count = account->has_entry ? NGROUPS_MAX : 1;
     account->groups[0] = account->gid;
-    if (account->has_entry)
-        count = getgrouplist(account->name, account->gid, account->groups, &(int){ NGROUPS_MAX });
-    if (count < 0)
-        return cause_set(cause, -ENOMEM, "getgrouplist %s: no room for its groups", account->name);
-    account->group_count = (size_t) count;
+    if (account->has_entry &&
+        getgrouplist(account->name, account->gid, account->groups, &count) < 0 &&
+        count <= NGROUPS_MAX)
+        return call_failed(cause, "getgrouplist", account->name);
+    account->group_count = (size_t) MIN(count, NGROUPS_MAX);
     return 0;
 }
 
@@ -99,10 +101,20 @@ static int drop_capabilities(void) {
     return (int) syscall(SYS_capset, &header, none);
 }
 
+/* As at a login, the list ends before a group that this user namespace lacks. */
+static int join_groups(const struct account *account) {
+    size_t count = account->group_count;
+    int r;
+    do
+        r = setgroups(count, account->groups);
+    while (r < 0 && errno == EINVAL && --count > 0);
+    return r;
+}
+
 int account_become(const struct account *account, struct cause *cause) {
     const uid_t uid = account->uid;
     const gid_t gid = account->gid;
-    if (!account->is_ours && setgroups(account->group_count, account->groups) < 0)
+    if (!account->is_ours && join_groups(account) < 0)
         return cause_set(cause, -errno, "setgroups: %s%s", strerror(errno),
                          geteuid() == 0 ? "" : "; only root can run a job as another user");
     if (gid != getegid() && setresgid(gid, gid, gid) < 0)

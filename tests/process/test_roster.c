@@ -17,7 +17,8 @@ enum {
     GROUPS_OF_EACH = 3000, /* more than a page */
 };
 
-static int lookups;
+static int group_count = GROUPS_OF_EACH;
+static gid_t first_unmapped = UINT32_MAX;
 static const char *home = "/home/first";
 static bool first_lookup_hangs;
 
@@ -25,7 +26,8 @@ static bool first_lookup_hangs;
 /* User "uN" has the number N. */
 struct passwd *getpwnam(const char *name) {
     static struct passwd entry;
-    lookups++;
+    CLEANUP(closep) int tally = open("lookups", O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    (void) write_all(tally, "\n", 1);
     if (first_lookup_hangs && mkdir("hung", 0700) == 0)
         (void) pause();
     errno = 0;
@@ -38,16 +40,24 @@ struct passwd *getpwnam(const char *name) {
 
 /* Its groups follow its own. */
 int getgrouplist(UNUSED const char *name, gid_t gid, gid_t *groups, int *count) {
-    for (*count = 0; *count < GROUPS_OF_EACH; ++*count)
-        groups[*count] = gid + (gid_t) *count;
-    return *count;
+    const int room = *count;
+    for (int i = 0; i < room && i < group_count; i++)
+        groups[i] = gid + (gid_t) i;
+    *count = group_count;
+    return group_count > room ? -1 : group_count;
+}
+
+int setgroups(size_t count, const gid_t *groups) {
+    errno = EINVAL;
+    return groups[count - 1] >= first_unmapped ? -1 : (int) syscall(SYS_setgroups, count, groups);
 }
 // NOLINTEND(*-inconsistent-declaration-parameter-name)
 
 START_TEST(only_the_same_user_and_group_share_an_answer) {
     static const struct {
         const char *user, *group;
-        int result, lookups;
+        int result;
+        size_t lookups;
         gid_t gid;
     } steps[] = {
         { "u50000", NULL, 0, 1, 50001 },  { "u50000", NULL, 0, 1, 50001 },
@@ -55,6 +65,7 @@ START_TEST(only_the_same_user_and_group_share_an_answer) {
         { "u50000", "7000", 0, 3, 7000 }, { "u50000", NULL, 0, 3, 50001 },
         { "none", NULL, -ENOENT, 4, 0 },  { "none", NULL, -ENOENT, 5, 0 },
     };
+    (void) scratch();
     struct roster *roster = must(roster_new(COUNT_OF(steps)));
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
         CLEANUP(freep) struct account *account = xcalloc(1, sizeof *account);
@@ -62,7 +73,7 @@ START_TEST(only_the_same_user_and_group_share_an_answer) {
         ck_assert_int_eq(
             roster_find(roster, textf("%s", steps[i].user), steps[i].group, account, &cause),
             steps[i].result);
-        ck_assert_int_eq(lookups, steps[i].lookups);
+        ck_assert_uint_eq(scratch_count_lines("lookups"), steps[i].lookups);
         if (steps[i].result < 0)
             continue;
         ck_assert_str_eq(account->name, steps[i].user);
@@ -78,6 +89,25 @@ START_TEST(a_home_that_would_be_cut_is_refused) {
     rig_start();
     rig.options->user = xstrdup("u50000");
     ck_assert_str_eq(rig_run("true")->exit.error, "user 50000: its name or home is too long");
+}
+END_TEST
+
+static const struct {
+    int count;
+    gid_t first_unmapped;
+    const char *joined;
+} surpluses[] = {
+    { NGROUPS_MAX + 1, UINT32_MAX, "65536\n" },
+    { 10, 50005, "4\n" },
+};
+
+START_TEST(groups_that_the_kernel_cannot_take_stop_no_job) {
+    SKIP_UNLESS_ROOT();
+    group_count = surpluses[_i].count;
+    first_unmapped = surpluses[_i].first_unmapped;
+    rig_start();
+    rig.options->user = xstrdup("u50000");
+    ck_assert_str_eq(rig_output("id -G | wc -w"), surpluses[_i].joined);
 }
 END_TEST
 
@@ -110,6 +140,7 @@ START_TEST(each_becomes_its_own_user_as_that_is_now) {
                              textf("%d %d %d u%d %s\n", uid, uid + 1, GROUPS_OF_EACH, uid, home));
         }
     }
+    ck_assert_uint_lt(scratch_count_lines("lookups"), CROWD);
 }
 END_TEST
 
@@ -140,10 +171,9 @@ static bool shares_memory(void) {
 }
 
 /* Any child whose change of user would leave it the roster fails to start. */
-int setresuid(uid_t real, uid_t effective,
-              uid_t saved) { // NOLINT(*-inconsistent-declaration-parameter-name)
+int setresuid(uid_t ruid, uid_t euid, uid_t suid) {
     errno = EFAULT;
-    return shares_memory() ? -1 : (int) syscall(SYS_setresuid, real, effective, saved);
+    return shares_memory() ? -1 : (int) syscall(SYS_setresuid, ruid, euid, suid);
 }
 
 START_TEST(no_other_user_can_reach_the_roster) {
@@ -161,6 +191,7 @@ Suite *test_suite(void) {
     TCase *tests = tcase_create("roster");
     tcase_add_test(tests, only_the_same_user_and_group_share_an_answer);
     tcase_add_test(tests, a_home_that_would_be_cut_is_refused);
+    ADD_TABLE_TEST(tests, groups_that_the_kernel_cannot_take_stop_no_job, surpluses);
     tcase_add_test(tests, each_becomes_its_own_user_as_that_is_now);
     tcase_add_test(tests, a_lookup_that_hangs_holds_up_no_other_child);
     tcase_add_test(tests, no_other_user_can_reach_the_roster);
