@@ -43,15 +43,19 @@ static void record(struct engine *engine, const struct action *action) {
     commit_want(engine, URGENCY_SOON);
 }
 
-/* By when its own child was made, as a whole batch takes milliseconds. */
-static void count_lateness(struct engine *engine, const struct run_record *run) {
-    struct lateness *lateness = &engine->lateness;
-    int64_t age_us = clock_read_us(CLOCK_BOOTTIME) - trace_get(engine, run->id)->session.started_us;
-    int64_t late_us = MAX(0, clock_wall_us() - age_us - run->due_us);
+static void count_lateness(struct lateness *lateness, int64_t late_us) {
     for (size_t i = 0; i < LATENESS_BUCKETS; i++)
         lateness->at_most[i] += late_us <= lateness_bounds_us[i];
     lateness->count++;
     lateness->sum_us += late_us;
+}
+
+/* A batch takes milliseconds, so each step counts from when its own child was made. One that was
+ * made ahead has waited for its instant. */
+static int64_t start_time_us(struct engine *engine, const struct run_record *run) {
+    int64_t now_us = clock_wall_us();
+    int64_t age_us = clock_read_us(CLOCK_BOOTTIME) - trace_get(engine, run->id)->session.started_us;
+    return MAX(now_us - age_us, MIN(run->due_us, now_us));
 }
 
 static void spawn(struct engine *engine, const struct action *action) {
@@ -69,8 +73,9 @@ static void launch_steps(struct engine *engine) {
     clock_sleep_until(engine->start_us);
     for (size_t i = 0; i < count; i++) {
         struct event event = event_of(engine, &steps[i]);
+        event.time_us = start_time_us(engine, event.run);
         if (event_begins_run(&event) && event.run->trigger == TRIGGER_SCHEDULE)
-            count_lateness(engine, event.run);
+            count_lateness(&engine->lateness, MAX(0, event.time_us - event.run->due_us));
         report(engine, &event);
     }
 }

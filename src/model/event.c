@@ -48,6 +48,8 @@ static char *message_of(const struct event *event) {
 json_t *event_to_json(const struct event *event) {
     CLEANUP(freep) char *message = message_of(event);
     json_t *entry = log_entry(level_of(event), event_names[event->kind], message);
+    if (event->time_us > 0)
+        log_set_time(entry, event->time_us);
     run_put_json(event->run, entry);
     return entry;
 }

@@ -18,6 +18,7 @@ struct event {
     struct job *job;
     const char *output; /* the tail so far, as raw bytes */
     size_t output_size;
+    int64_t time_us; /* wall; 0 for now */
 };
 
 /* Whether this is the run's very first start, the one that a monitor hears of. */

@@ -129,6 +129,24 @@ START_TEST(a_child_never_starts_before_its_instant) {
 }
 END_TEST
 
+START_TEST(each_start_of_a_batch_is_logged_with_its_own_time) {
+    enum {
+        JOBS = 40
+    };
+    for (int i = 0; i < JOBS; i++)
+        scratch_write(
+            textf("jobs.d/%d.ini", i),
+            "[j%d]\nschedule = @every 1s\ndirectory = /\ncommand = date -u +%%FT%%T.%%3NZ\n", i);
+    struct instance *daemon = instance_start("daemon");
+    for (int i = 0; i < JOBS; i++) {
+        const json_t *start = instance_wait(daemon, 1, "event=run.started job=j%d", i);
+        const json_t *own = instance_wait(daemon, 1, "event=run.output job=j%d", i);
+        ck_assert_str_le(json_get_text(start, "time"), json_get_text(own, "line"));
+    }
+    instance_stop(daemon);
+}
+END_TEST
+
 START_TEST(a_faulty_job_stops_no_other) {
     scratch_write("jobs.d/a.ini",
                   "[bad]\nschedule = @every 1s\ncomand = true\n"
@@ -154,6 +172,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, run_at_start_is_not_for_reloads);
     tcase_add_test(tests, jitter_is_fixed_for_a_node_and_below_its_bound);
     tcase_add_test(tests, a_child_never_starts_before_its_instant);
+    tcase_add_test(tests, each_start_of_a_batch_is_logged_with_its_own_time);
     tcase_add_test(tests, a_faulty_job_stops_no_other);
     Suite *suite = suite_create("engine: turns");
     suite_add_tcase(suite, tests);
