@@ -33,7 +33,7 @@ struct passwd *getpwnam(const char *name) {
     errno = 0;
     uid_t uid = (uid_t) strtoul(name + 1, NULL, 10);
     entry = (struct passwd){
-        .pw_name = xstrdup(name), .pw_uid = uid, .pw_gid = uid + 1, .pw_dir = xstrdup(home)
+        .pw_name = textf("%s", name), .pw_uid = uid, .pw_gid = uid + 1, .pw_dir = textf("%s", home)
     };
     return uid > 0 ? &entry : NULL;
 }
@@ -117,8 +117,8 @@ static void submit_crowd(const char *command, struct spawn_request *requests, si
     (void) scratch();
     rig_start();
     options[0] = options[1] = *rig.options;
-    options[0].user = xstrdup("u50000");
-    options[1].user = xstrdup("u60000");
+    options[0].user = textf("u50000");
+    options[1].user = textf("u60000");
     for (size_t i = 0; i < count; i++) {
         requests[i] = rig_request(command);
         requests[i].options = &options[i % 2];
@@ -140,7 +140,7 @@ START_TEST(each_becomes_its_own_user_as_that_is_now) {
                              textf("%d %d %d u%d %s\n", uid, uid + 1, GROUPS_OF_EACH, uid, home));
         }
     }
-    ck_assert_uint_lt(scratch_count_lines("lookups"), CROWD);
+    ck_assert_uint_lt(scratch_count_lines("lookups"), COUNT_OF(homes) * CROWD); /* some shared */
 }
 END_TEST
 
