@@ -22,6 +22,10 @@ const char *text_skip_blanks(const char *text) {
     return text + strspn(text, " \t");
 }
 
+bool text_is_same(const char *a, const char *b) {
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
 bool text_starts_with(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }

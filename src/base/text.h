@@ -14,6 +14,8 @@ void text_copy(char *to, size_t capacity, const char *text);
 
 /* Past spaces and tabs. */
 const char *text_skip_blanks(const char *text);
+/* Either may be NULL, which is the same only as NULL. */
+bool text_is_same(const char *a, const char *b);
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 /* A whole decimal number from `least` to `most`; -EINVAL or -ERANGE otherwise. */

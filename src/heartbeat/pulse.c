@@ -66,8 +66,7 @@ void pulse_configure(struct pulse *pulse, const char *url, int64_t interval_us) 
 }
 
 void pulse_set_trouble(struct pulse *pulse, const char *trouble) {
-    if (trouble && pulse->trouble ? strcmp(trouble, pulse->trouble) == 0
-                                  : trouble == pulse->trouble)
+    if (text_is_same(trouble, pulse->trouble))
         return;
     free(pulse->trouble);
     pulse->trouble = trouble ? xstrdup(trouble) : NULL;

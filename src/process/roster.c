@@ -1,7 +1,8 @@
 #include "process/roster.h"
 
+#include "base/text.h"
+
 #include <stdatomic.h>
-#include <string.h>
 #include <sys/mman.h>
 
 struct entry {
@@ -31,15 +32,12 @@ void roster_close(struct roster *roster) {
         (void) munmap(roster, roster->size);
 }
 
-static bool is_same(const char *a, const char *b) {
-    return a && b ? strcmp(a, b) == 0 : a == b;
-}
-
 int roster_find(struct roster *roster, const char *user, const char *group, struct account *ret,
                 struct cause *cause) {
     for (size_t i = 0; roster && i < roster->taken; i++) {
         const struct entry *entry = &roster->entries[i];
-        if (entry->is_whole && is_same(entry->user, user) && is_same(entry->group, group)) {
+        if (entry->is_whole && text_is_same(entry->user, user) &&
+            text_is_same(entry->group, group)) {
             account_copy(ret, &entry->account);
             return 0;
         }
