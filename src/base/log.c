@@ -70,17 +70,18 @@ bool log_wants(enum log_level level) {
     return level <= logger.level;
 }
 
-void log_set_time(json_t *entry, int64_t wall_us) {
-    json_put_text(entry, "time", time_format_us(wall_us).text);
-}
-
-json_t *log_entry(enum log_level level, const char *event, const char *message) {
+json_t *log_entry_at(int64_t wall_us, enum log_level level, const char *event,
+                     const char *message) {
     json_t *entry = json_object();
-    log_set_time(entry, clock_wall_us());
+    json_put_text(entry, "time", time_format_us(wall_us).text);
     json_put_text(entry, "level", log_level_names[level]);
     json_put(entry, "msg", json_text(message));
     json_put_text(entry, "event", event);
     return entry;
+}
+
+json_t *log_entry(enum log_level level, const char *event, const char *message) {
+    return log_entry_at(clock_wall_us(), level, event, message);
 }
 
 size_t log_weight(const char *lines, size_t size) {

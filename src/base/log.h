@@ -26,7 +26,7 @@ bool log_wants(enum log_level level);
 
 /* An entry with the fields that all have: time, level, msg and event. */
 json_t *log_entry(enum log_level level, const char *event, const char *message);
-void log_set_time(json_t *entry, int64_t wall_us);
+json_t *log_entry_at(int64_t wall_us, enum log_level level, const char *event, const char *message);
 /* Takes the entry over. */
 void log_write(json_t *entry);
 /* `job` may be NULL. */

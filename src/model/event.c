@@ -1,5 +1,6 @@
 #include "model/event.h"
 
+#include "base/clock.h"
 #include "base/duration.h"
 #include "base/log.h"
 
@@ -47,9 +48,8 @@ static char *message_of(const struct event *event) {
 
 json_t *event_to_json(const struct event *event) {
     CLEANUP(freep) char *message = message_of(event);
-    json_t *entry = log_entry(level_of(event), event_names[event->kind], message);
-    if (event->time_us > 0)
-        log_set_time(entry, event->time_us);
+    int64_t time_us = event->time_us > 0 ? event->time_us : clock_wall_us();
+    json_t *entry = log_entry_at(time_us, level_of(event), event_names[event->kind], message);
     run_put_json(event->run, entry);
     return entry;
 }
