@@ -32,9 +32,8 @@ START_TEST(each_has_its_own_session_pipes_and_fate) {
             ck_assert_str_eq(child->exit.error, "a quote in the command is not closed");
             continue;
         }
-        CLEANUP(freep)
-        char *own =
-            xasprintf("%s %d\n", SD_ID128_TO_UUID_STRING(child->tag.run_id), child->session.leader);
+        const char *own =
+            textf("%s %d\n", SD_ID128_TO_UUID_STRING(child->tag.run_id), child->session.leader);
         ck_assert_int_eq(child->exit.exit_code, 0);
         ck_assert_str_eq(text_of(&child->output[STREAM_STDOUT]), own);
         ck_assert_str_eq(text_of(&child->output[STREAM_STDERR]), "0\n1\n2\n");
